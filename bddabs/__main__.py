@@ -1,0 +1,3 @@
+from bddabs.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,37 @@
+"""When a pair has had enough points. docs/guarantees.md has the statement and its proof."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from bddabs import limits
+from bddabs.language.problem import Sampled
+from bddabs.native import Ints
+
+
+@dataclass(frozen=True)
+class StoppingRule:
+    """A pair gets at least `least` points, and `quiet[j]` more after its j-th distinct outcome."""
+
+    least: int
+    quiet: Ints
+    gives_up: bool  # on a pair that is already forbidden
+
+    @property
+    def fewest_points(self) -> int:
+        """For a pair that is not forbidden."""
+        return self.least + int(self.quiet[1])
+
+
+def stopping_rule(settings: Sampled, cells: int, pairs: int) -> StoppingRule:
+    mu, delta = settings.mu, settings.delta
+    limits.require(1 / mu, limits.SAMPLED_POINTS, "points or more for each pair", "Raise mu.")
+    if settings.bound == "paper":
+        points = math.ceil((cells * math.log(2) + math.log(pairs / delta)) / mu)
+        return StoppingRule(points, np.zeros(limits.SUCCESSORS + 1, np.int64), gives_up=False)
+    j = np.maximum(1.0, np.arange(limits.SUCCESSORS + 1))
+    quiet = np.ceil(np.log(pairs * j * (j + 1) / delta) / -math.log1p(-mu))
+    return StoppingRule(1, quiet.astype(np.int64), gives_up=True)

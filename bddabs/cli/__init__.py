@@ -1,0 +1,59 @@
+"""The command line, and the only place that prints. One file for each command.
+
+A command's file has `configure` and `run`, and imports what is slow inside `run`.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import re
+import sys
+from collections.abc import Sequence
+
+from bddabs.cli import info, lookup, simulate, synth
+from bddabs.errors import BddabsError, LimitError
+
+_COMMANDS = {"synth": synth, "simulate": simulate, "lookup": lookup, "info": info}
+_NEGATIVE = re.compile(r"-([\d.(]|pi|inf)")
+
+
+def parser() -> argparse.ArgumentParser:
+    root = argparse.ArgumentParser(
+        prog="bddabs",
+        description="From a simulated plant and a short spec to a certified BDD controller.",
+        epilog="Exit status: 0 success, 1 no controller or no input, 2 bad input, 3 past a limit.",
+    )
+    commands = root.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, module in _COMMANDS.items():
+        purpose, _, example = str(module.__doc__).strip().partition("\n\n")
+        command = commands.add_parser(name, help=purpose, description=purpose, epilog=example)
+        module.configure(command)
+        command.add_argument("--json", action="store_true", help="print one JSON object")
+        command.set_defaults(run=module.run)
+    return root
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
+    # A leading space keeps argparse from taking the state -1,2 for an option.
+    arguments = parser().parse_args([f" {w}" if _NEGATIVE.match(w) else w for w in words])
+    try:
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+        return status
+    except BddabsError as error:
+        failure = error
+    except MemoryError:
+        failure = LimitError("out of memory: use fewer cells or inputs")
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # as in `bddabs simulate ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    print(f"error: {failure}", file=sys.stderr)
+    if arguments.json:
+        print(json.dumps({"status": "error", "error": str(failure)}))
+    return failure.exit_status

@@ -1,0 +1,38 @@
+"""Print a controller's input for one state.
+
+Example: bddabs lookup vessel.ctl 4.5,6,0
+"""
+
+from __future__ import annotations
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from bddabs.cli.states import read_state
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("controller", metavar="FILE.ctl")
+    parser.add_argument("state", help="values in the order of the spec, separated by commas")
+
+
+def run(arguments: Namespace) -> int:
+    from bddabs.control.storage import load_controller
+
+    controller = load_controller(arguments.controller)
+    state = read_state(arguments.state, controller.grid.names)
+    chosen = controller.start().step(state)
+    if arguments.json:
+        answer = {
+            "status": "done" if chosen is None else "input",
+            "names": controller.inputs.names,
+            "input": None if chosen is None else chosen.tolist(),
+            "allowed": controller.allowed(state).tolist(),
+        }
+        print(json.dumps(answer))
+    elif chosen is None:
+        print("done: the task is complete in this state")
+    else:
+        pairs = zip(controller.inputs.names, chosen)
+        print(", ".join(f"{name} = {value:.15g}" for name, value in pairs) or "wins; no inputs")
+    return 0

@@ -1,0 +1,123 @@
+"""A report in words: what is guaranteed, on which assumptions, and at what cost."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from decimal import ROUND_CEILING, Context
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from bddabs.limits import rounded
+
+Report = Mapping[str, Any]
+
+_REASONS = {
+    "left_domain": "leave the domain",
+    "hit_on_the_way": "are unsafe on the way",
+    "not_finite": "give NaN or infinity",
+}
+
+
+def print_summary(report: Report, more: Mapping[str, str]) -> None:
+    rows = {
+        "Why": report["reason"] and f"{report['reason']}.",
+        "Winning": _winning(report),
+        "Certificate": report["certificate"] and _certificate(report, report["certificate"]),
+        "One step": _one_step(report, report["abstraction"]),
+        "Precision": f"epsilon = {report['epsilon']:.4g}, half a cell's diagonal.",
+        "Checked": _checked(report),
+        "Forbidden": _forbidden(report["abstraction"]),
+        "Cost": _cost(report),
+        **more,
+    }
+    style = "bold red" if report["reason"] else "bold green"
+    print_rows(Text.assemble((report["status"], style), f": {report['task']}"), rows)
+
+
+def print_rows(title: Text, rows: Mapping[str, str | None]) -> None:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold", no_wrap=True)
+    table.add_column(overflow="fold")
+    for label, text in rows.items():
+        if text:
+            table.add_row(label, Text(text))
+    console = Console()
+    console.width = min(console.width, 100)
+    console.print(title, table, sep="\n")
+
+
+def _winning(report: Report) -> str:
+    won, cells = report["winning_cells"], report["cells"]
+    share = f"{won:,} of {cells:,} cells ({won / cells:.1%})"
+    if report["endless"]:
+        return f"{share}."
+    return f"{share}, goal included; the farthest is {report['steps']:,} steps from it."
+
+
+def _certificate(report: Report, certificate: Report) -> str:
+    bound = Context(2, ROUND_CEILING).create_decimal(certificate["risk"])
+    starts = "the winning cells" if report["endless"] else "the winning cells outside the goal"
+    if report["start"]:
+        starts = f"'{report['start']}'"
+    run = f"a run of {certificate['steps']:,} steps" if report["endless"] else "a run"
+    repairs = certificate["attempts"] - 1
+    return (
+        f"With confidence 1 - {certificate['delta']:g}, {run} fails with probability at most "
+        f"{float(bound):g}. This is an average over uniform starts in {starts}, not a worst case. "
+        f"{certificate['failures']:,} of {certificate['runs']:,} fresh runs failed"
+        + (f", after {repairs} repair{'s' * (repairs > 1)}." if repairs else ".")
+    )
+
+
+def _one_step(report: Report, facts: Report) -> str:
+    drawn = "uniformly" if facts["distribution"] == "uniform" else "by your sampler"
+    points = facts["samples_per_pair"]
+    rule = f"the paper's bound, M = {points:,} points a pair" if points else "sequential bound"
+    text = (
+        f"With confidence 1 - delta, for every allowed pair of cell and input at once, a point "
+        f"drawn {drawn} from the cell leaves the recorded successors with probability at most mu "
+        f"(mu = {facts['mu']:g}, delta = {facts['delta']:g}; {rule})."
+    )
+    if not report["endless"] and report["steps"] > 1:
+        text += (
+            f" The paper's (1 - mu)^{report['steps']} = {(1 - facts['mu']) ** report['steps']:.2g} "
+            "for a whole run assumes that visited states are spread like the samples, which a "
+            "closed loop does not ensure."
+        )
+    return text
+
+
+def _checked(report: Report) -> str:
+    if report["checked_between_samples"]:
+        text = "At and between samples."
+    elif report["plant"] == "PythonFunction":
+        text = "At samples only: a black box shows nothing between them."
+    else:
+        text = "At samples only."
+    if integrator := report["integrator"]:
+        error = integrator["error_in_cells"]
+        text += (
+            f" Runge-Kutta steps a period: {integrator['steps']} for sampling (error on probes "
+            f"{'not finite' if error is None else f'up to {error:.1g} cells'}), "
+            f"{integrator['finer_steps']} for the certificate."
+        )
+    return text
+
+
+def _forbidden(facts: Report) -> str | None:
+    counts = [f"{n:,} {_REASONS[key]}" for key, n in facts["forbidden_pairs"].items() if n]
+    return f"Of {facts['sampled_pairs']:,} pairs sampled, {', '.join(counts)}." if counts else None
+
+
+def _cost(report: Report) -> str:
+    text = f"{rounded(report['plant_calls'])} plant calls"
+    if report["certificate"]:
+        text += f", and {rounded(report['certificate']['plant_calls'])} to certify"
+    text += f"; {rounded(report['transitions'])} transitions in {report['bdd_nodes']:,} BDD nodes."
+    if seconds := report.get("seconds"):
+        stages = ", ".join(f"{name} {time:.2f}" for name, time in seconds.items())
+        text += f" {sum(seconds.values()):.2f} s: {stages}."
+    return text

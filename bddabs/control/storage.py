@@ -1,0 +1,92 @@
+"""The controller file; docs/files.md describes it."""
+
+from __future__ import annotations
+
+import math
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bddabs import limits
+from bddabs.control.controller import ROOTS, Controller
+from bddabs.errors import FileError
+from bddabs.files import Format
+from bddabs.language.problem import Source
+from bddabs.space.grid import Axis, Grid, InputAxis, Inputs
+from bddabs.symbolic.diagram import Diagram
+from bddabs.symbolic.layout import Bit, Field, Layout, Role
+
+FORMAT = Format("bddabs controller", 1)
+
+_COLUMNS = ("level", "low", "high")
+_INTEGERS = "<i4"
+
+
+def save_controller(controller: Controller, path: Path) -> None:
+    source, diagram = controller.source, controller.diagram
+    try:
+        folder = Path(os.path.relpath(source.folder.resolve(), path.parent.resolve()))
+    except ValueError:  # on another Windows drive
+        folder = source.folder
+    header = {
+        "states": [asdict(axis) for axis in controller.grid.axes],
+        "inputs": [asdict(axis) for axis in controller.inputs.axes],
+        "order": [[role.value, axis, bit] for (role, axis), bit in controller.layout.bits],
+        "roots": diagram.roots,
+        "steps": controller.steps,
+        "spec": {"name": Path(source.name).name, "folder": folder.as_posix(), "text": source.text},
+        # Without the timings, the same seed gives the same bytes.
+        "report": {key: value for key, value in controller.report.items() if key != "seconds"},
+    }
+    members = {name: getattr(diagram, name).astype(_INTEGERS).tobytes() for name in _COLUMNS}
+    FORMAT.write(path, header, members)
+
+
+def load_controller(path: str | os.PathLike[str]) -> Controller:
+    """Read a file that `bddabs synth` or `Controller.save` wrote. Nothing in it is executed."""
+    path = Path(path)
+    header, members = FORMAT.read(path)
+    try:
+        layout = _layout(header)
+        level, low, high = (np.frombuffer(members[c], _INTEGERS).astype(np.int64) for c in _COLUMNS)
+        diagram = Diagram(level, low, high, tuple(header["roots"]))
+        if not (
+            diagram.leaves == 2
+            and diagram.is_well_formed(layout.levels_of(Role.STATE, Role.INPUT))
+            and len(diagram.roots) == len(ROOTS) + len(layout.levels_of(Role.INPUT))
+        ):
+            raise ValueError("its nodes are not a decision diagram")
+        spec = header["spec"]
+        source = Source(
+            str(spec["text"]), str(spec["name"]), path.resolve().parent / spec["folder"]
+        )
+        controller = Controller(layout, diagram, int(header["steps"]), source)
+        controller.report = dict(header["report"])
+    except (IndexError, KeyError, TypeError, ValueError) as error:
+        raise FileError(f"{path} is damaged: {error}") from error
+    return controller
+
+
+def _layout(header: dict[str, Any]) -> Layout:
+    grid = Grid(tuple(Axis(**axis) for axis in header["states"]))
+    inputs = Inputs(
+        tuple(
+            InputAxis(axis["name"], tuple(map(float, axis["values"]))) for axis in header["inputs"]
+        )
+    )
+    if not (
+        0 < grid.size <= limits.CELLS
+        and 0 < inputs.size <= limits.INPUTS
+        and all(0 < a.cells <= limits.AXIS_CELLS and 0 < a.pitch < math.inf for a in grid.axes)
+    ):
+        raise ValueError("its grid is not valid")
+    bits = tuple(Bit(Field(Role(role), axis), bit) for role, axis, bit in header["order"])
+    layout = Layout(grid, inputs, bits)
+    every_field = [*layout.fields(Role.STATE), *layout.fields(Role.INPUT)]
+    expected = Layout.of(grid, inputs, [every_field]).bits
+    if len(bits) != len(expected) or set(bits) != set(expected):
+        raise ValueError("its variable order does not match its grid")
+    return layout

@@ -1,0 +1,1 @@
+"""Games against the abstraction's uncertainty, solved as BDD fixed points."""

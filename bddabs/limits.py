@@ -1,0 +1,31 @@
+"""Every stated limit. Input past one is refused with `LimitError`; docs/limits.md lists them."""
+
+from bddabs.errors import LimitError
+
+SPEC_CHARACTERS = 1_000_000
+AXES = 32
+AXIS_CELLS = 2**20
+CELLS = 2**52  # cell numbers are computed in doubles
+INPUTS = 2**20
+SAMPLED_PAIRS = 10**9
+SAMPLED_POINTS = 10**13
+SUCCESSORS = 2**14  # of one pair
+KEY_BITS = 64  # of a listed transition: cell, input and successor
+REGION_BOXES = 2 * 10**7  # along the border of one region
+KERNEL_OPERATIONS = 20_000  # in one integrator step
+INTEGRATOR_STEPS = 1024
+TASK_STEPS = 10**6
+CERTIFICATE_RUNS = 10**9
+STORED_BYTES = 2**32  # of a controller file, unpacked
+
+
+def require(amount: float, limit: float, what: str, advice: str) -> None:
+    if amount > limit:
+        raise LimitError(f"{rounded(amount)} {what}: the limit is {rounded(limit)}. {advice}")
+
+
+def rounded(amount: float) -> str:
+    """A count as people read it: 23,655 or 1e13."""
+    if amount < 1e7:
+        return f"{round(amount):,}"
+    return f"{amount:.3g}".replace("e+0", "e").replace("e+", "e")

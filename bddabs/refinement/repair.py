@@ -1,0 +1,113 @@
+"""Solve, certify, and teach the abstraction what failed runs showed, until a certificate holds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bddabs.abstraction.points import branch
+from bddabs.control.controller import Controller
+from bddabs.control.extraction import extract
+from bddabs.games.arena import Arena
+from bddabs.games.fixed_points import Strategy
+from bddabs.games.objective import Objective
+from bddabs.language.problem import Problem
+from bddabs.native import Floats, Ints
+from bddabs.plants.base import Plant
+from bddabs.refinement.certificate import (
+    ATTEMPTS,
+    Certificate,
+    Starts,
+    failure_bound,
+    run_trial,
+    runs_needed,
+)
+from bddabs.refinement.closed_loop import ClosedLoop
+from bddabs.space.paving import UniformPoints
+from bddabs.symbolic.layout import Role
+from bddabs.work import Progress
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: str
+    reason: str | None  # why the status is not a success
+    arena: Arena
+    strategy: Strategy
+    controller: Controller | None
+    certificate: Certificate | None
+
+
+def solve_and_certify(
+    problem: Problem,
+    plant: Plant,
+    objective: Objective,
+    arena: Arena,
+    *,
+    seed: np.random.SeedSequence,
+    jobs: int,
+    progress: Progress,
+) -> Outcome:
+    settings, runs = problem.certify, runs_needed(problem.certify)
+    attempt = calls = 0
+    while True:
+        with progress.stage("solve"):
+            strategy = objective.solve(arena, progress)
+        if reason := objective.shortfall(strategy):
+            if attempt:
+                reason += ", once the transitions that failed closed-loop runs showed are added"
+            return Outcome("unrealizable", reason, arena, strategy, None, None)
+        with progress.stage("extract"):
+            controller = extract(arena.universe, strategy, problem.source)
+
+        attempt += 1
+        with progress.stage("certify"):
+            loop = ClosedLoop(problem, plant.finer(), controller)
+            trial = run_trial(
+                loop,
+                _starts(problem, objective, strategy),
+                runs,
+                seed=branch(seed, attempt),
+                jobs=jobs if plant.thread_safe else 1,
+                progress=progress,
+            )
+            risk = failure_bound(trial.failures, runs, settings.delta / ATTEMPTS)
+        calls += trial.plant_calls
+        certificate = Certificate(
+            runs, trial.failures, risk, settings.delta, loop.steps, attempt, calls
+        )
+        if risk <= settings.risk:
+            return Outcome("certified", None, arena, strategy, controller, certificate)
+
+        repaired = _repaired(arena, trial.evidence)
+        stuck = repaired.relation == arena.relation
+        if stuck or attempt == ATTEMPTS:
+            reason = f"{trial.failures:,} of {runs:,} closed-loop runs failed, " + (
+                "and they showed no new transition" if stuck else f"after {attempt - 1} repairs"
+            )
+            return Outcome("uncertified", reason, arena, strategy, controller, certificate)
+        arena = repaired
+
+
+def _starts(problem: Problem, objective: Objective, strategy: Strategy) -> Starts:
+    """Uniform on the start set, or else on the winning cells outside the goal."""
+    grid, universe = problem.grid, objective.universe
+    if problem.start:
+        return UniformPoints(problem.start, grid).draw
+    cells = strategy.winning & ~objective.goal
+    members = universe.members(strategy.winning if cells == universe.engine.false else cells)
+
+    def draw(rng: np.random.Generator, count: int) -> Floats:
+        corners = grid.corners(members.select(rng.integers(members.count, size=count)))
+        return corners + grid.widths[:, None] * rng.random(corners.shape)
+
+    return draw
+
+
+def _repaired(arena: Arena, evidence: Ints) -> Arena:
+    fatal = evidence[:, 2] < 0
+    roles = (Role.STATE, Role.INPUT, Role.NEXT)
+    added = arena.universe.numbered(dict(zip(roles, evidence[~fatal].T)))
+    forbidden = arena.universe.numbered(dict(zip(roles[:2], evidence[fatal].T)))
+    return arena.amended(added, forbidden)

@@ -1,0 +1,62 @@
+"""What a synthesis returns."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from bddabs.abstraction.sampled import Abstraction
+from bddabs.control.controller import Controller
+from bddabs.language.problem import Problem, Reach
+from bddabs.refinement.certificate import Certificate
+from bddabs.refinement.repair import Outcome
+from bddabs.symbolic.layout import Role
+
+
+@dataclass(frozen=True)
+class Result:
+    """`status` is "certified", "uncertified" or "unrealizable".
+
+    An unrealizable problem has neither controller nor certificate. `report` is what
+    `bddabs synth --json` prints.
+    """
+
+    status: str
+    controller: Controller | None
+    certificate: Certificate | None
+    report: dict[str, Any]
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status == "certified"
+
+    @classmethod
+    def of(
+        cls, problem: Problem, abstraction: Abstraction, outcome: Outcome, run: dict[str, Any]
+    ) -> Result:
+        universe, relation = outcome.arena.universe, outcome.arena.relation
+        controller, certificate = outcome.controller, outcome.certificate
+        report = {
+            "status": outcome.status,
+            "reason": outcome.reason,
+            "task": problem.task_text,
+            "endless": not isinstance(problem.task, Reach),
+            "start": problem.start and problem.start.text,
+            "plant": type(problem.plant).__name__,
+            "checked_between_samples": problem.checks_path,
+            "cells": problem.grid.size,
+            "inputs": problem.inputs.size,
+            "epsilon": problem.grid.precision,
+            "transitions": universe.count(relation, *Role),
+            "bdd_nodes": universe.engine.size(relation),
+            "controller_nodes": controller and len(controller.diagram.level),
+            "plant_calls": abstraction.plant_calls,
+            "winning_cells": universe.count(outcome.strategy.winning, Role.STATE),
+            "steps": outcome.strategy.steps,
+            "abstraction": abstraction.facts,
+            "certificate": certificate and asdict(certificate),
+            **run,
+        }
+        if controller:
+            controller.report = report
+        return cls(outcome.status, controller, certificate, report)

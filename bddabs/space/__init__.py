@@ -1,0 +1,4 @@
+"""Geometry: expressions, their interval enclosures, the grid and its quantiser, and regions.
+
+Needs NumPy alone.
+"""

@@ -1,0 +1,228 @@
+"""The grid of cells with its one quantiser, and the finite set of inputs.
+
+Cells and inputs are numbered with the last axis fastest. Batches of points have shape
+(axes, batch) everywhere inside the package.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bddabs.native import Floats, Ints
+from bddabs.space.expressions import (
+    ZERO,
+    Evaluator,
+    Expr,
+    all_of,
+    floor,
+    variable,
+    where,
+)
+
+OUTSIDE = -1
+_MOST_TURNS = 1e9  # past this many periods, a double no longer says where an angle points
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One state. A cell is [edge k, edge k + 1), or one whole number on an integer axis."""
+
+    name: str
+    low: float
+    high: float
+    cells: int
+    periodic: bool = False
+    integer: bool = False
+
+    @property
+    def variable(self) -> Expr:
+        return variable(self.name)
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low
+
+    @property
+    def width(self) -> float:
+        """The size of a cell."""
+        return 0.0 if self.integer else self.span / self.cells
+
+    @property
+    def pitch(self) -> float:
+        """The distance from one cell to the next."""
+        return 1.0 if self.integer else self.width
+
+    @property
+    def tolerance(self) -> float:
+        """A value this close to an edge is on that edge."""
+        return 4 * math.ulp(max(abs(self.low), abs(self.high)))
+
+    def edge(self, k: Any) -> Any:
+        """Where cell `k` begins, for a number, an array or an expression."""
+        if self.integer:
+            return self.low + k
+        return (self.low * (self.cells - k) + self.high * k) / self.cells
+
+    def bounds(self, first: Ints, last: Ints) -> tuple[Floats, Floats]:
+        """The closed range of the snapped values in cells `first` to `last`."""
+        if self.integer:
+            return self.edge(first), self.edge(last)
+        high = self.edge(last + 1) - self.tolerance
+        if not self.periodic:
+            high = np.where(last == self.cells - 1, self.high, high)
+        return np.where(first == 0, self.low, self.edge(first)), high
+
+    def contains(self, x: Expr) -> Expr:
+        """Whether `x` lies between the axis's ends; never for NaN."""
+        if self.periodic:
+            return abs(x) <= _MOST_TURNS * self.span + abs(self.low)
+        return (x >= self.low - self.tolerance) & (x <= self.high + self.tolerance)
+
+    def has_cell(self, x: Expr) -> Expr:
+        if self.integer:
+            return self.contains(x) & (abs(x - floor(x + 0.5)) <= self.tolerance)
+        return self.contains(x)
+
+    def wrap(self, x: Expr) -> Expr:
+        return x - self.span * floor((x - self.low) * (1 / self.span)) if self.periodic else x
+
+    def _nearest_edge(self, x: Expr) -> Expr:
+        return floor((x - self.low) * (1 / self.pitch) + 0.5)
+
+    def cell(self, x: Expr) -> Expr:
+        """The quantiser: the cell of `x`, where `has_cell` holds."""
+        x = self.wrap(x)
+        k = self._nearest_edge(x)
+        if self.integer:
+            return k
+        k = where(x < self.edge(k) - self.tolerance, k - 1, k)
+        before, after = (self.cells - 1, 0) if self.periodic else (0, self.cells - 1)
+        return where(k < 0, before, where(k < self.cells, k, after))
+
+    def snap(self, x: Expr) -> Expr:
+        """`x`, moved onto the edge that it counts as being on, if there is one."""
+        k = self._nearest_edge(x)
+        edge = self.edge(k)
+        close = (x >= edge - self.tolerance) & (x <= edge + self.tolerance)
+        if not self.integer:
+            edge = where(abs(k - self.cells) < 0.5, self.high, where(abs(k) < 0.5, self.low, edge))
+        return where(close, edge, x)
+
+    def canonical(self, x: Expr) -> Expr:
+        """The value that regions see: wrapped and snapped."""
+        x = self.snap(self.wrap(x))
+        if self.periodic:
+            return where(x >= self.high, self.low, where(x < self.low, x + self.span, x))
+        return x
+
+
+@dataclass(frozen=True)
+class Grid:
+    axes: tuple[Axis, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(axis.cells for axis in self.axes)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(axis.name for axis in self.axes)
+
+    @property
+    def variables(self) -> list[Expr]:
+        return [axis.variable for axis in self.axes]
+
+    @property
+    def widths(self) -> Floats:
+        return np.array([axis.width for axis in self.axes])
+
+    @property
+    def precision(self) -> float:
+        """Half a cell's diagonal."""
+        return math.hypot(*self.widths) / 2
+
+    @cached_property
+    def cell_number(self) -> Expr:
+        """The number of the cell that holds the state, or `OUTSIDE`."""
+        number = ZERO
+        for axis in self.axes:
+            number = number * axis.cells + axis.cell(axis.variable)
+        return where(all_of(axis.has_cell(axis.variable) for axis in self.axes), number, OUTSIDE)
+
+    @cached_property
+    def _locate(self) -> Evaluator:
+        return Evaluator(self.variables, [self.cell_number])
+
+    def locate(self, points: Floats) -> Ints:
+        return self._locate(*points)[0].astype(np.int64)
+
+    @cached_property
+    def _canonical(self) -> Evaluator:
+        return Evaluator(self.variables, [axis.canonical(axis.variable) for axis in self.axes])
+
+    def canonical(self, points: Floats) -> Floats:
+        return np.array(self._canonical(*points))
+
+    def indices(self, cells: Ints) -> tuple[Ints, ...]:
+        return np.unravel_index(cells, self.shape)
+
+    def corners(self, cells: Ints) -> Floats:
+        """The lowest point of each cell."""
+        return np.array([axis.edge(k) for axis, k in zip(self.axes, self.indices(cells))])
+
+
+@dataclass(frozen=True)
+class InputAxis:
+    name: str
+    values: tuple[float, ...]  # ascending
+
+    @property
+    def variable(self) -> Expr:
+        return variable(self.name)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Every combination of the input axes' values. With no axes there is one, empty, input."""
+
+    axes: tuple[InputAxis, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(axis.values) for axis in self.axes)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(axis.name for axis in self.axes)
+
+    @property
+    def variables(self) -> list[Expr]:
+        return [axis.variable for axis in self.axes]
+
+    def indices(self, inputs: Ints) -> tuple[Ints, ...]:
+        return np.unravel_index(inputs, self.shape) if self.axes else ()
+
+    @cached_property
+    def table(self) -> Floats:
+        """The values of every input: shape (axes, size)."""
+        indices = self.indices(np.arange(self.size))
+        rows = [np.array(axis.values)[k] for axis, k in zip(self.axes, indices)]
+        return np.array(rows).reshape(len(self.axes), self.size)
+
+
+def describe(names: tuple[str, ...], values: Any) -> str:
+    """A state or an input, for a message."""
+    return "(" + ", ".join(f"{name} = {value:.12g}" for name, value in zip(names, values)) + ")"

@@ -1,0 +1,55 @@
+"""`dd`: CUDD where its wheel has it, and dd's pure Python otherwise."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import dd
+
+from bddabs.symbolic.engine import Engine, Set
+
+
+class DdEngine(Engine):
+    def __init__(self, names: Sequence[str], manager: Any = None) -> None:
+        """Use the user's `manager`, as it is configured, or a new one that keeps its order."""
+        if manager is None:
+            manager = dd.BDD()
+            manager.configure(reordering=False)
+        self._manager = manager
+        self._names = list(names)
+        self._library = importlib.import_module(type(manager).__module__)
+        manager.declare(*names)
+        self.variables = [manager.var(name) for name in names]
+        self.true, self.false = manager.true, manager.false
+        self.ite = manager.ite
+
+    def _named(self, levels: Sequence[int]) -> list[str]:
+        return [self._names[level] for level in levels]
+
+    def exists(self, levels: Sequence[int], f: Any) -> Set:
+        return self._manager.exist(self._named(levels), f)
+
+    def and_exists(self, levels: Sequence[int], f: Any, g: Any) -> Set:
+        if hasattr(self._library, "and_exists"):
+            return self._library.and_exists(f, g, self._named(levels))
+        return self.exists(levels, f & g)
+
+    def renaming(self, levels: Mapping[int, int]) -> Callable[[Any], Set]:
+        names = {self._names[old]: self._names[new] for old, new in levels.items()}
+        return lambda f: self._manager.let(names, f) if names else f
+
+    def count(self, f: Any, variables: int) -> int:
+        return int(self._manager.count(f, nvars=variables))
+
+    def size(self, f: Any) -> int:
+        return len(f)
+
+    def branches(self, f: Any) -> tuple[int, Set, Set]:
+        # `low` and `high` ignore the complement mark.
+        return (f.level, ~f.low, ~f.high) if f.negated else (f.level, f.low, f.high)
+
+    def tidy(self) -> None:
+        if hasattr(self._manager, "collect_garbage"):  # CUDD does so by itself
+            self._manager.collect_garbage()

@@ -1,0 +1,142 @@
+"""Decision diagrams as plain arrays: built in bulk, stored, and walked without an engine."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bddabs.native import Ints
+
+Keys = NDArray[np.uint64]
+
+LEAF = 2**31 - 1  # the level of a leaf, below every variable
+
+
+@dataclass(frozen=True)
+class Diagram:
+    """Node k tests the variable `level[k]`, and goes to `low[k]` on 0 and `high[k]` on 1.
+
+    Leaves come first and point to themselves; in a BDD, 0 is false and 1 is true. Nodes are
+    sorted from the deepest level up, so children precede their parents.
+    """
+
+    level: Ints
+    low: Ints
+    high: Ints
+    roots: tuple[int, ...]
+
+    @property
+    def leaves(self) -> int:
+        return int(np.count_nonzero(self.level == LEAF))
+
+    def children(self, nodes: Ints, level: int) -> tuple[Ints, Ints]:
+        """Where `nodes` lead for each value of a variable, which some of them may skip."""
+        tests = self.level[nodes] == level
+        return np.where(tests, self.low[nodes], nodes), np.where(tests, self.high[nodes], nodes)
+
+    def is_well_formed(self, levels: Sequence[int]) -> bool:
+        """Whether every walk tests only `levels`, in order, and ends at a leaf."""
+        size, leaves = len(self.level), self.leaves
+        own = np.arange(size)
+        children = np.array([self.low, self.high])
+        return bool(
+            all(0 <= root < size for root in self.roots)
+            and (np.diff(self.level) <= 0).all()
+            and np.isin(self.level[leaves:], levels).all()
+            and (children[:, :leaves] == own[:leaves]).all()
+            and ((children >= 0) & (children <= own)).all()
+            and (self.level[children[:, leaves:]] > self.level[leaves:]).all()
+        )
+
+
+class Builder:
+    """Makes a reduced diagram from the deepest level up, with one `join` for each level."""
+
+    def __init__(self, leaves: int = 2) -> None:
+        own = np.arange(leaves)
+        self._parts = [(np.full(leaves, LEAF), own, own)]
+        self._size = leaves
+
+    def join(self, level: int, low: Ints, high: Ints) -> Ints:
+        """The node for each pair of children."""
+        size = self._size
+        pairs, which = distinct(low * size + high, size * size)
+        low, high = np.divmod(pairs, size)
+        needed = low != high
+        count = int(np.count_nonzero(needed))
+        self._parts.append((np.full(count, level), low[needed], high[needed]))
+        self._size += count
+        return np.where(needed, size - 1 + np.cumsum(needed), low)[which]
+
+    def finish(self, roots: Ints) -> Diagram:
+        level, low, high = map(np.concatenate, zip(*self._parts))
+        return Diagram(level, low, high, tuple(roots.tolist()))
+
+
+def distinct(values: Ints, bound: int) -> tuple[Ints, Ints]:
+    """`np.unique` with its inverse, for values below `bound`, without the cost of an argsort."""
+    if bound <= 8 * len(values):
+        present = np.zeros(bound, bool)
+        present[values] = True
+        return np.flatnonzero(present), (np.cumsum(present) - 1)[values]
+    shift = len(values).bit_length()
+    if bound << shift >= 2**63:
+        return np.unique(values, return_inverse=True)
+    tagged = np.sort(values << shift | np.arange(len(values)))
+    ordered = tagged >> shift
+    first = _run_starts(ordered)
+    which = np.empty_like(values)
+    which[tagged & ((1 << shift) - 1)] = np.cumsum(first) - 1
+    return ordered[first], which
+
+
+def _run_starts(ordered: Ints | Keys) -> NDArray[np.bool_]:
+    first = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+    return first
+
+
+def from_keys(keys: Keys, levels: Sequence[int]) -> Diagram:
+    """The BDD of a set of keys, whose bit 0 is the last of `levels`."""
+    builder = Builder()
+    keys = np.sort(keys, axis=None)
+    keys = keys[_run_starts(keys)]
+    if not len(keys):
+        return builder.finish(np.array([0]))
+    nodes = np.ones(len(keys), np.int64)
+    for level in reversed(levels):
+        parents = keys >> np.uint64(1)
+        first = _run_starts(parents)
+        slots = 2 * np.cumsum(first) - 2 + (keys & 1).view(np.int64)
+        keys = parents[first]
+        children = np.zeros(2 * len(keys), np.int64)
+        children[slots] = nodes
+        nodes = builder.join(level, children[0::2], children[1::2])
+    return builder.finish(nodes)
+
+
+def combine(bdds: Diagram, levels: Sequence[int]) -> tuple[Diagram, Ints]:
+    """One diagram for all the roots of `bdds`, and each root's value at each of its leaves."""
+    states = np.array(bdds.roots).reshape(-1, 1)
+    branches = []
+    for level in levels:
+        states, which = _distinct_columns(np.hstack(bdds.children(states, level)), len(bdds.level))
+        branches.append(which.reshape(2, -1))
+    builder = Builder(states.shape[1])
+    nodes = np.arange(states.shape[1])
+    for level, (low, high) in zip(reversed(levels), reversed(branches)):
+        nodes = builder.join(level, nodes[low], nodes[high])
+    return builder.finish(nodes), states
+
+
+def _distinct_columns(table: Ints, bound: int) -> tuple[Ints, Ints]:
+    which, count = np.zeros(table.shape[1], np.int64), 1
+    for row in table:
+        values, which = distinct(which * bound + row, count * bound)
+        count = len(values)
+    columns = np.empty((len(table), count), np.int64)
+    columns[:, which] = table
+    return columns, which

@@ -1,0 +1,114 @@
+"""The few BDD operations that the rest needs, over either engine."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from bddabs.errors import UsageError, did_you_mean
+from bddabs.symbolic.diagram import Builder, Diagram
+
+ENGINES = ("oxidd", "dd")
+
+
+class Set(Protocol):
+    """An engine's own BDD. Compare with `==`: `bool` and `<=` mean something else."""
+
+    def __and__(self, other: Self, /) -> Self: ...
+    def __or__(self, other: Self, /) -> Self: ...
+    def __invert__(self) -> Self: ...
+
+
+class Engine(ABC):
+    """A BDD manager with a fixed variable order. Variables go by their level, from 0."""
+
+    true: Set
+    false: Set
+    variables: Sequence[Set]
+    ite: Callable[[Any, Any, Any], Set]
+
+    @abstractmethod
+    def exists(self, levels: Sequence[int], f: Any) -> Set: ...
+
+    @abstractmethod
+    def and_exists(self, levels: Sequence[int], f: Any, g: Any) -> Set: ...
+
+    @abstractmethod
+    def renaming(self, levels: Mapping[int, int]) -> Callable[[Any], Set]: ...
+
+    @abstractmethod
+    def count(self, f: Any, variables: int) -> int:
+        """The members of `f`, a set over that many variables."""
+
+    @abstractmethod
+    def size(self, f: Any) -> int:
+        """The number of nodes."""
+
+    @abstractmethod
+    def branches(self, f: Any) -> tuple[int, Set, Set]:
+        """The level, low child and high child of a node that is not constant."""
+
+    @abstractmethod
+    def tidy(self) -> None:
+        """Free dead nodes if it is worth it. Long loops call this once a round."""
+
+    def union(self, sets: Iterable[Set]) -> Set:
+        """Joins sets of like size first, so that many small ones cost no more than they must."""
+        stack: list[Set] = []
+        for count, part in enumerate(sets, start=1):
+            while count % 2 == 0:
+                part, count = stack.pop() | part, count // 2
+            stack.append(part)
+        whole = self.false
+        while stack:
+            whole |= stack.pop()
+        return whole
+
+    def intersection(self, sets: Iterable[Set]) -> Set:
+        return ~self.union(~part for part in sets)
+
+    def load(self, diagram: Diagram, variables: Mapping[int, Set] | None = None) -> list[Set]:
+        """The roots of a BDD, whose level k stands for `variables[k]`."""
+        tests, ite = variables or self.variables, self.ite
+        nodes = [self.false, self.true]
+        columns = (column[2:].tolist() for column in (diagram.level, diagram.low, diagram.high))
+        for level, low, high in zip(*columns):
+            nodes.append(ite(tests[level], nodes[high], nodes[low]))
+        return [nodes[root] for root in diagram.roots]
+
+    def dump(self, roots: Sequence[Set]) -> Diagram:
+        """The same arrays for the same functions, whichever engine holds them."""
+        nodes = list(dict.fromkeys([self.false, self.true, *roots]))
+        numbers = {node: number for number, node in enumerate(nodes)}
+        rows = []
+        number = 2
+        while number < len(nodes):
+            level, *children = self.branches(nodes[number])
+            rows.append(level)
+            for child in children:
+                rows.append(found := numbers.setdefault(child, len(nodes)))
+                if found == len(nodes):
+                    nodes.append(child)
+            number += 1
+        levels, low, high = np.array(rows, np.int64).reshape(-1, 3).T
+        builder, renumbered = Builder(), np.arange(len(nodes))
+        for level in sorted(set(levels.tolist()), reverse=True):
+            at = np.flatnonzero(levels == level)
+            renumbered[at + 2] = builder.join(level, renumbered[low[at]], renumbered[high[at]])
+        return builder.finish(renumbered[[numbers[root] for root in roots]])
+
+
+def open_engine(name: str, variables: Sequence[str], work: int, jobs: int = 1) -> Engine:
+    """A fresh engine. `work` is roughly the number of pairs, and sizes its cache."""
+    if name == "oxidd":
+        from bddabs.symbolic.oxidd_engine import OxiddEngine
+
+        return OxiddEngine(len(variables), work, jobs)
+    if name == "dd":
+        from bddabs.symbolic.dd_engine import DdEngine
+
+        return DdEngine(variables)
+    raise UsageError(f"the engine is oxidd or dd, not '{name}'{did_you_mean(name, ENGINES)}")

@@ -1,0 +1,50 @@
+"""Sets of cells, inputs and transitions, on one engine in one variable order."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from bddabs.native import Ints
+from bddabs.symbolic.diagram import from_keys
+from bddabs.symbolic.engine import Engine, Set
+from bddabs.symbolic.layout import Field, Layout, Role
+from bddabs.symbolic.members import Members
+
+
+class Universe:
+    def __init__(self, layout: Layout, engine: Engine) -> None:
+        self.layout = layout
+        self.engine = engine
+        self.state_levels = layout.levels_of(Role.STATE)
+        self.next_levels = layout.levels_of(Role.NEXT)
+        self.input_levels = layout.levels_of(Role.INPUT)
+        self.as_next = engine.renaming(dict(zip(self.state_levels, self.next_levels)))
+        self.cells = self.valid(Role.STATE)
+
+    def valid(self, role: Role) -> Set:
+        """The codes that stand for a cell or an input; an axis of 3 leaves one unused."""
+        fields = self.layout.fields(role)
+        return self.engine.intersection(self.at_most(f, self.layout.size(f) - 1) for f in fields)
+
+    def at_most(self, field: Field, bound: int) -> Set:
+        within = self.engine.true
+        for position, level in enumerate(reversed(self.layout.levels([field]))):
+            zero = ~self.engine.variables[level]
+            within = zero | within if bound >> position & 1 else zero & within
+        return within
+
+    def listed(self, indices: Mapping[Field, Ints]) -> Set:
+        """The set of the given rows of indices. Other fields are left free."""
+        levels = self.layout.levels(indices)
+        return self.engine.load(from_keys(self.layout.keys(indices, levels), levels))[0]
+
+    def numbered(self, columns: Mapping[Role, Ints]) -> Set:
+        """The set of the given rows of cell and input numbers."""
+        return self.listed(self.layout.split(columns))
+
+    def members(self, cells: Set) -> Members:
+        diagram = self.engine.dump([cells])
+        return Members(diagram, diagram.roots[0], self.layout)
+
+    def count(self, members: Set, *roles: Role) -> int:
+        return self.engine.count(members, len(self.layout.levels_of(*roles)))

@@ -1,0 +1,66 @@
+import json
+import os
+import textwrap
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import bddabs
+from bddabs.cli import main
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=int(os.environ.get("EXAMPLES", 60)),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def kernel_cache(tmp_path_factory):
+    os.environ.setdefault("BDDABS_CACHE", str(tmp_path_factory.mktemp("kernels")))
+
+
+@pytest.fixture(params=["oxidd", "dd"])
+def engine(request):
+    return request.param
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Write a file in the test's own working directory."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(text, name="problem.spec"):
+        (tmp_path / name).write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+        return Path(name)
+
+    return write
+
+
+@pytest.fixture
+def solve(write):
+    return lambda text, **options: bddabs.synthesize(write(text), **options)
+
+
+@pytest.fixture
+def cli(capsys, write):
+    """Run a command; give its status, output and errors, with wrapped lines joined."""
+
+    def cli(*words):
+        status = main([str(word) for word in words])
+        out, err = capsys.readouterr()
+        return status, json.loads(out) if "--json" in words else " ".join(out.split()), err
+
+    return cli
+
+
+@pytest.fixture(scope="session")
+def vessel():
+    return bddabs.synthesize(ROOT / "specs/vessel.spec")

@@ -1,0 +1,109 @@
+"""The fixed points and the controller, against a plain solver on Python sets."""
+
+import itertools
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import as_bdd, as_set, centres, universe_of
+from hypothesis import given
+from hypothesis import strategies as st
+
+import bddabs
+from bddabs.control.extraction import extract
+from bddabs.games import fixed_points
+from bddabs.games.arena import Arena
+from bddabs.language.problem import Source
+from bddabs.space.grid import Axis, Grid, InputAxis, Inputs
+from bddabs.symbolic.layout import Role
+from bddabs.work import Progress
+
+seeds = st.integers(0, 2**32)
+
+
+class Game:
+    def __init__(self, seed, engine):
+        self.rng = rng = np.random.default_rng(seed)
+        shape = rng.integers(1, 6, rng.integers(1, 3)).tolist()
+        self.grid = Grid(tuple(Axis(f"x{k}", 0.0, 1.0, n) for k, n in enumerate(shape)))
+        levels = [rng.choice(7, rng.integers(1, 4), replace=False) - 3.0 for _ in range(2)]
+        axes = (InputAxis(f"u{k}", tuple(sorted(v.tolist()))) for k, v in enumerate(levels))
+        self.inputs = Inputs(tuple(axes)[: rng.integers(3)])
+        self.cells = range(self.grid.size)
+        self.post = {
+            pair: set(rng.choice(self.grid.size, rng.choice([0, 1, 1, 2, 3])).tolist())
+            for pair in itertools.product(self.cells, range(self.inputs.size))
+        }
+        self.universe = universe_of(self.grid, self.inputs, engine, rng)
+        triples = [(*pair, y) for pair, ys in self.post.items() for y in ys]
+        roles = Role.STATE, Role.INPUT, Role.NEXT
+        self.arena = Arena(self.universe, as_bdd(self.universe, triples, *roles))
+
+    def some_cells(self, share):
+        return {cell for cell in self.cells if self.rng.random() < share}
+
+    def bdd(self, cells):
+        return as_bdd(self.universe, cells, Role.STATE)
+
+    def moves_into(self, target):
+        return {
+            pair for pair, successors in self.post.items() if successors and successors <= target
+        }
+
+    def check(self, strategy, winning, done, moves):
+        assert as_set(self.universe, strategy.winning, Role.STATE) == winning
+        assert as_set(self.universe, strategy.moves, Role.STATE, Role.INPUT) == moves
+        controller = extract(self.universe, strategy, Source("", "", Path()))
+        for cell, centre in enumerate(centres(self.grid)):
+            allowed = [self.inputs.table[:, u].tolist() for x, u in sorted(moves) if x == cell]
+            assert controller.allowed(centre).tolist() == allowed
+            if cell in done:
+                assert controller.start().step(centre) is None
+            elif cell in winning:
+                gentlest = min(allowed, key=lambda u: [(abs(value), value) for value in u])
+                assert controller.start().step(centre).tolist() == gentlest
+            else:
+                with pytest.raises(bddabs.OutsideDomain):
+                    controller.start().step(centre)
+
+
+@given(seeds, st.sampled_from([None, None, 0, 1, 2]))
+def test_reach(engine, seed, deadline):
+    game = Game(seed, engine)
+    safe = game.some_cells(0.9)
+    goal = game.some_cells(0.25) & safe
+    winning, moves, steps = set(goal), set(), 0
+    while steps != deadline:
+        new = {(x, u) for x, u in game.moves_into(winning) if x in safe - winning}
+        if not new:
+            break
+        winning, moves, steps = winning | {x for x, _ in new}, moves | new, steps + 1
+    strategy = fixed_points.reach(game.arena, game.bdd(goal), game.bdd(safe), deadline, Progress())
+    assert strategy.steps == steps
+    game.check(strategy, winning, goal, moves)
+
+
+@given(seeds)
+def test_stay(engine, seed):
+    game = Game(seed, engine)
+    winning = safe = game.some_cells(0.9)
+    for _ in game.cells:
+        winning = winning & {x for x, _ in game.moves_into(winning)}
+    moves = {(x, u) for x, u in game.moves_into(winning) if x in winning}
+    game.check(fixed_points.stay(game.arena, game.bdd(safe), Progress()), winning, set(), moves)
+
+
+@given(seeds)
+def test_members_are_each_selected_once(engine, seed):
+    game = Game(seed, engine)
+    cells = game.some_cells(0.5)
+    members = game.universe.members(game.bdd(cells))
+    assert sorted(members.select(np.arange(members.count))) == sorted(cells)
+
+
+def test_case_6_the_opponent_picks_the_successor(engine):
+    universe = universe_of(Grid((Axis("x", 0.0, 1.0, 2),)), Inputs(()), engine)
+    arena = Arena(universe, as_bdd(universe, [(0, 0), (0, 1)], Role.STATE, Role.NEXT))
+    goal = as_bdd(universe, [1], Role.STATE)
+    strategy = fixed_points.reach(arena, goal, universe.cells, None, Progress())
+    assert as_set(universe, strategy.winning, Role.STATE) == {1}
