@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from bddabs.abstraction.sampled import Abstraction
+from bddabs.abstraction.relation import Abstraction
 from bddabs.control.controller import Controller
-from bddabs.language.problem import Problem, Reach
+from bddabs.language.problem import Problem
 from bddabs.refinement.certificate import Certificate
 from bddabs.refinement.repair import Outcome
 from bddabs.symbolic.layout import Role
@@ -15,7 +15,7 @@ from bddabs.symbolic.layout import Role
 
 @dataclass(frozen=True)
 class Result:
-    """`status` is "certified", "uncertified" or "unrealizable".
+    """`status` is "certified", "proved", "uncertified" or "unrealizable".
 
     An unrealizable problem has neither controller nor certificate. `report` is what
     `bddabs synth --json` prints.
@@ -28,27 +28,30 @@ class Result:
 
     @property
     def succeeded(self) -> bool:
-        return self.status == "certified"
+        return self.status in ("certified", "proved")
 
     @classmethod
     def of(
         cls, problem: Problem, abstraction: Abstraction, outcome: Outcome, run: dict[str, Any]
     ) -> Result:
-        universe, relation = outcome.arena.universe, outcome.arena.relation
+        universe = outcome.arena.universe
         controller, certificate = outcome.controller, outcome.certificate
         report = {
             "status": outcome.status,
             "reason": outcome.reason,
             "task": problem.task_text,
-            "endless": not isinstance(problem.task, Reach),
+            "endless": problem.endless,
+            "form": type(problem.task).__name__.lower(),
+            "errors": {axis.name: axis.error for axis in problem.grid.axes if axis.error},
+            "disturbances": {d.name: [d.low, d.high] for d in problem.disturbances},
             "start": problem.start and problem.start.text,
             "plant": type(problem.plant).__name__,
             "checked_between_samples": problem.checks_path,
             "cells": problem.grid.size,
             "inputs": problem.inputs.size,
             "epsilon": problem.grid.precision,
-            "transitions": universe.count(relation, *Role),
-            "bdd_nodes": universe.engine.size(relation),
+            "transitions": abstraction.transitions,
+            "bdd_nodes": sum(universe.engine.size(f.relation) for f in abstraction.factors),
             "controller_nodes": controller and len(controller.diagram.level),
             "plant_calls": abstraction.plant_calls,
             "winning_cells": universe.count(outcome.strategy.winning, Role.STATE),

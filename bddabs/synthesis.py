@@ -5,22 +5,22 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-import numpy as np
-
-from bddabs.abstraction.points import Distribution
-from bddabs.abstraction.sampled import require_feasible, sample
-from bddabs.errors import UsageError
+from bddabs.abstraction.methods import tabulate
+from bddabs.abstraction.ordering import layout_of
+from bddabs.abstraction.plan import plan_of
+from bddabs.abstraction.points import Distribution, root_seed
+from bddabs.abstraction.sampled import sample
 from bddabs.games.arena import Arena
 from bddabs.games.objective import Objective
+from bddabs.language.problem import Problem
 from bddabs.language.reader import read_problem
 from bddabs.language.syntax import read_source
 from bddabs.plants import open_plant
 from bddabs.refinement.repair import solve_and_certify
 from bddabs.result import Result
-from bddabs.symbolic.engine import ENGINES, open_engine
-from bddabs.symbolic.ordering import default_layout
+from bddabs.symbolic.engine import ENGINES, exhaustion_as_memory_error, open_engine
 from bddabs.symbolic.universe import Universe
-from bddabs.work import Progress, available_cores
+from bddabs.work import Progress, Resources
 
 
 def synthesize(
@@ -29,38 +29,48 @@ def synthesize(
     seed: int = 0,
     engine: str = ENGINES[0],
     jobs: int | None = None,
+    memory: float | None = None,
     sampler: Distribution | None = None,
     progress: Progress | None = None,
 ) -> Result:
     """Build and certify a controller for the spec file. It does not depend on `engine` or `jobs`.
 
-    `sampler(rng, low, high)` replaces the uniform distribution inside a cell: given corners of
-    shape (batch, n), it returns one independent point for each row.
+    `memory` is a limit in GB. `sampler(rng, low, high)` replaces the uniform distribution inside
+    a cell: given corners of shape (batch, n), it returns one independent point for each row.
     """
-    jobs = available_cores() if jobs is None else jobs
-    if seed < 0 or jobs < 1:
-        raise UsageError(f"the seed must be at least 0 and jobs at least 1, not {seed} and {jobs}")
-    progress = progress or Progress()
-    sampling_seed, certificate_seed = np.random.SeedSequence(seed).spawn(2)
+    resources = Resources.of(engine, jobs, memory, progress)
+    with resources.memory_limit(), exhaustion_as_memory_error():
+        with resources.progress.stage("read"):
+            problem = read_problem(read_source(Path(spec)))
+        return _synthesize(problem, seed, sampler, resources)
 
-    with progress.stage("read"):
-        problem = read_problem(read_source(Path(spec)))
-        require_feasible(problem)
+
+def _synthesize(
+    problem: Problem, seed: int, sampler: Distribution | None, resources: Resources
+) -> Result:
+    jobs, progress = resources.jobs, resources.progress
+    sampling_seed, certificate_seed = root_seed(seed).spawn(2)
+    plan = plan_of(problem, sampler is not None)
     with progress.stage("regions"):
-        layout = default_layout(problem.grid, problem.inputs)
-        pairs = problem.grid.size * problem.inputs.size
-        universe = Universe(layout, open_engine(engine, layout.names, pairs))
+        layout = layout_of(problem, plan.groups)
+        engine = open_engine(resources.engine, layout.names, problem.pairs, jobs, resources.memory)
+        universe = Universe(layout, engine)
         objective = Objective.of(problem, universe)
     with progress.stage("compile"):
-        plant = open_plant(problem)
-    with progress.stage("sample"):
-        abstraction = sample(
-            problem, plant, universe, objective.needs_input,
-            seed=sampling_seed, distribution=sampler, jobs=jobs, progress=progress,
-        )  # fmt: skip
-        arena = Arena(universe, abstraction.relation)
+        plant = open_plant(problem) if problem.certify else None
+    with progress.stage("abstract"):
+        if plan.factored or plant is None:
+            abstraction = tabulate(
+                problem, plan, universe, seed=sampling_seed, jobs=jobs, progress=progress
+            )
+        else:
+            abstraction = sample(
+                problem, plant, universe, objective.needs_input,
+                seed=sampling_seed, distribution=sampler, jobs=jobs, progress=progress,
+            )  # fmt: skip
+    arena = Arena.of(universe, abstraction)
     outcome = solve_and_certify(
         problem, plant, objective, arena, seed=certificate_seed, jobs=jobs, progress=progress
     )
-    run = {"integrator": plant.facts(), "seed": seed, "seconds": progress.seconds}
+    run = {"integrator": plant.facts() if plant else {}, "seed": seed, "seconds": progress.seconds}
     return Result.of(problem, abstraction, outcome, run)

@@ -19,7 +19,7 @@ X, Y = variable("x"), variable("y")
 
 def parsed(text):
     spec = "state x in 0..1\nstate y in 0..1\nspec stay true\n"
-    return problem_of(spec + f"plant map {{ next x = {text}, next y = 0 }}").plant.updates[0]
+    return problem_of(spec + f"plant map {{ next x = {text}, next y = 0 }}").plant.sides[0]
 
 
 def compiled(outputs, x, y):

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bddabs
+from bddabs.abstraction.relation import Factor
 from bddabs.control.extraction import extract
 from bddabs.games import fixed_points
 from bddabs.games.arena import Arena
@@ -19,6 +20,13 @@ from bddabs.symbolic.layout import Role
 from bddabs.work import Progress
 
 seeds = st.integers(0, 2**32)
+
+
+def arena_of(universe, relation):
+    engine, levels = universe.engine, universe.next_levels
+    return Arena(
+        universe, [Factor(relation, levels)], engine.exists(levels, relation), engine.false
+    )
 
 
 class Game:
@@ -37,7 +45,7 @@ class Game:
         self.universe = universe_of(self.grid, self.inputs, engine, rng)
         triples = [(*pair, y) for pair, ys in self.post.items() for y in ys]
         roles = Role.STATE, Role.INPUT, Role.NEXT
-        self.arena = Arena(self.universe, as_bdd(self.universe, triples, *roles))
+        self.arena = arena_of(self.universe, as_bdd(self.universe, triples, *roles))
 
     def some_cells(self, share):
         return {cell for cell in self.cells if self.rng.random() < share}
@@ -94,6 +102,36 @@ def test_stay(engine, seed):
 
 
 @given(seeds)
+def test_settle(engine, seed):
+    game = Game(seed, engine)
+    safe = game.some_cells(0.9)
+    region = game.some_cells(0.6) & safe
+
+    def pre(target):
+        return {x for x, _ in game.moves_into(target)}
+
+    winning = set()
+    for _ in game.cells:
+        held = set(game.cells)
+        for _ in game.cells:
+            held = (region & pre(held)) | (safe & pre(winning))
+        winning = held
+    strategy = fixed_points.settle(game.arena, game.bdd(region), game.bdd(safe), Progress())
+    assert as_set(game.universe, strategy.winning, Role.STATE) == winning
+    moves = as_set(game.universe, strategy.moves, Role.STATE, Role.INPUT)
+    assert {x for x, _ in moves} == winning
+    assert moves <= game.moves_into(winning)
+    # However the opponent plays, a run is outside the region at most `steps` times.
+    outside = dict.fromkeys(winning, 0)
+    for _ in range(3 * len(game.cells)):
+        outside = {
+            x: (x not in region) + max(outside[y] for p in moves if p[0] == x for y in game.post[p])
+            for x in winning
+        }
+    assert max(outside.values(), default=0) <= strategy.steps
+
+
+@given(seeds)
 def test_members_are_each_selected_once(engine, seed):
     game = Game(seed, engine)
     cells = game.some_cells(0.5)
@@ -103,7 +141,7 @@ def test_members_are_each_selected_once(engine, seed):
 
 def test_case_6_the_opponent_picks_the_successor(engine):
     universe = universe_of(Grid((Axis("x", 0.0, 1.0, 2),)), Inputs(()), engine)
-    arena = Arena(universe, as_bdd(universe, [(0, 0), (0, 1)], Role.STATE, Role.NEXT))
+    arena = arena_of(universe, as_bdd(universe, [(0, 0), (0, 1)], Role.STATE, Role.NEXT))
     goal = as_bdd(universe, [1], Role.STATE)
     strategy = fixed_points.reach(arena, goal, universe.cells, None, Progress())
     assert as_set(universe, strategy.winning, Role.STATE) == {1}

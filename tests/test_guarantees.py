@@ -46,7 +46,7 @@ def test_the_one_step_bound_holds_and_needs_its_samples(bound, divisor, holds):
     rule = dataclasses.replace(rule, least=-(-rule.least // divisor), quiet=rule.quiet // divisor)
     broken = 0
     for seed in range(trials):
-        sampler = Sampler(problem.grid, plant, rule, np.random.SeedSequence(seed))
+        sampler = Sampler(problem, plant, rule, np.random.SeedSequence(seed))
         broken += len(sampler.sample(np.arange(2), np.zeros(2, np.int64)).successors) < 4
     assert broken > 0
     assert plausible(broken, trials, delta) == holds
@@ -93,7 +93,7 @@ def test_the_sequential_rule_counts_points_in_a_row(write):
         'state x in [0, 40] cells 40\nplant python "plant.py:step"\nspec stay true'
     )
     rule = stopping_rule(Sampled(0.05, 0.01), 40, 40)
-    sampler = Sampler(problem.grid, open_plant(problem), rule, np.random.SeedSequence(0))
+    sampler = Sampler(problem, open_plant(problem), rule, np.random.SeedSequence(0))
     samples = sampler.sample(np.zeros(1, np.int64), np.zeros(1, np.int64))
     points = np.loadtxt("seen.txt")
     seen, in_a_row = set(), 0

@@ -44,6 +44,12 @@ def in_cell(corner: Any, width: Any, unit: Any, shift: Any) -> Any:
     return corner + width * (unit + shift - np.floor(unit + shift))
 
 
+def root_seed(seed: int) -> np.random.SeedSequence:
+    if seed < 0:
+        raise UsageError(f"the seed must be at least 0, not {seed}")
+    return np.random.SeedSequence(seed)
+
+
 def branch(seed: np.random.SeedSequence, *path: int) -> np.random.SeedSequence:
     """An independent seed for each path, whatever the order of asking."""
     return np.random.SeedSequence(seed.entropy, spawn_key=(*seed.spawn_key, *path))

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from bddabs import limits
 from bddabs.abstraction.points import Distribution
+from bddabs.abstraction.relation import Abstraction, Factor
 from bddabs.abstraction.sampler import Sampler, Samples
 from bddabs.abstraction.stopping import stopping_rule
 from bddabs.abstraction.tally import HIT_ON_THE_WAY, LEFT_DOMAIN, NOT_FINITE
-from bddabs.language.problem import Problem
+from bddabs.language.problem import Problem, Sampled
 from bddabs.native import Ints
 from bddabs.plants.base import Plant
 from bddabs.symbolic.diagram import Keys, from_keys
@@ -24,22 +22,6 @@ from bddabs.work import Progress, in_order
 
 _KEYS_AT_ONCE = 2**22
 _REASONS = {"left_domain": LEFT_DOMAIN, "hit_on_the_way": HIT_ON_THE_WAY, "not_finite": NOT_FINITE}
-
-
-@dataclass(frozen=True)
-class Abstraction:
-    relation: Set  # over cell, input and successor; a forbidden pair has no successor
-    plant_calls: int
-    facts: dict[str, Any]  # for the summary
-
-
-def require_feasible(problem: Problem) -> None:
-    pairs = problem.grid.size * problem.inputs.size
-    advice = "Use fewer cells or input levels."
-    limits.require(pairs, limits.SAMPLED_PAIRS, "pairs of cell and input to sample", advice)
-    points = pairs * stopping_rule(problem.abstraction, problem.grid.size, pairs).fewest_points
-    advice = "Use fewer cells, a larger mu, or 'bound = sequential'."
-    limits.require(points, limits.SAMPLED_POINTS, "points to sample", advice)
 
 
 def sample(
@@ -55,10 +37,11 @@ def sample(
 ) -> Abstraction:
     """Sample every input in the `needed` cells; under the paper's rule, in all cells."""
     settings, layout, engine = problem.abstraction, universe.layout, universe.engine
+    assert isinstance(settings, Sampled)
     cells, inputs = problem.grid.size, problem.inputs.size
     rule = stopping_rule(settings, cells, cells * inputs)
     with progress.stage("compile"):
-        sampler = Sampler(problem.grid, plant, rule, seed, distribution)
+        sampler = Sampler(problem, plant, rule, seed, distribution)
     needed = needed if rule.gives_up else universe.cells
     members = universe.members(needed)
     total = members.count * inputs
@@ -97,7 +80,9 @@ def sample(
         "bound": settings.bound,
         "distribution": "given" if distribution else "uniform",
         "samples_per_pair": None if rule.gives_up else rule.least,
-        "sampled_pairs": total,
+        "examined_pairs": total,
         "forbidden_pairs": {name: int(reasons[-code]) for name, code in _REASONS.items()},
     }
-    return Abstraction(relation, calls, facts)
+    allowed = engine.exists(universe.next_levels, relation)
+    factors = [Factor(relation, universe.next_levels)]
+    return Abstraction(factors, allowed, universe.count(relation, *Role), calls, facts)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from bddabs import native
-from bddabs.abstraction.outcomes import outcome
+from bddabs.abstraction.outcomes import cells_reached, outcome
 from bddabs.abstraction.points import (
     WINDOW,
     Distribution,
@@ -20,12 +21,12 @@ from bddabs.abstraction.points import (
 )
 from bddabs.abstraction.stopping import StoppingRule
 from bddabs.abstraction.tally import DRAWN, REASON, STOP, Tally, record_batch, sample_compiled
+from bddabs.language.problem import Problem
 from bddabs.native import Floats, Ints
-from bddabs.plants.base import Plant
+from bddabs.plants.base import Plant, sources
 from bddabs.plants.equations import FLAG, EquationPlant
 from bddabs.plants.program import Program
 from bddabs.space.expressions import Evaluator, variable
-from bddabs.space.grid import Grid
 
 _BATCH = 2**14  # points in one call of a plant that is not compiled
 
@@ -41,29 +42,36 @@ class Samples:
     plant_calls: int
 
 
+class _Boxes(NamedTuple):
+    corners: Floats
+    widths: Floats
+    shifts: Floats
+
+
 class Sampler:
     def __init__(
         self,
-        grid: Grid,
+        problem: Problem,
         plant: Plant,
         rule: StoppingRule,
         seed: np.random.SeedSequence,
         distribution: Distribution | None = None,
     ) -> None:
-        self._grid = grid
+        self._problem = problem
+        self._grid = grid = problem.grid
+        drawn = [*grid.variables, *(d.variable for d in problem.disturbances)]
         self._plant = plant
         self._rule = rule
         self._seed = seed
         self._distribution = distribution
-        self._points = UnitPoints(len(grid.axes), seed)
-        rows = [*grid.variables, FLAG]
+        self._points = UnitPoints(len(drawn), seed)
         self._compiled = plant if isinstance(plant, EquationPlant) and not distribution else None
         if self._compiled:
             held = [variable(f"held {k}") for k in range(self._compiled.held.shape[1])]
-            self._observe = Program([*rows, *held], {FLAG: outcome(grid)})
+            self._observe = Program([*drawn, FLAG, *held], {FLAG: outcome(grid)})
             self._kernel = native.kernel(sample_compiled)
         else:
-            self._outcomes = Evaluator(rows, [outcome(grid)])
+            self._outcomes = Evaluator([*grid.variables, FLAG], [outcome(grid)])
             self._kernel = native.kernel(record_batch)
 
     @property
@@ -75,13 +83,13 @@ class Sampler:
 
     def sample(self, cells: Ints, inputs: Ints) -> Samples:
         tally = Tally(len(cells), self._rule)
-        corners, shifts = self._grid.corners(cells), self._points.shifts(cells, inputs)
+        boxes = _Boxes(*sources(self._problem, cells), self._points.shifts(cells, inputs))
         if self._compiled:
-            calls = self._in_kernel(self._compiled, tally, corners, shifts, inputs)
+            calls = self._in_kernel(self._compiled, tally, boxes, inputs)
         else:
             rng = stream(self._seed, int(cells[0]), int(inputs[0]))
-            calls = self._in_batches(tally, corners, shifts, inputs, rng)
-        pairs, successors = tally.outcomes()
+            calls = self._in_batches(tally, boxes, inputs, rng)
+        pairs, successors = cells_reached(self._grid, *tally.outcomes())
         return Samples(cells[pairs], inputs[pairs], successors, tally.rows[:, REASON].copy(), calls)
 
     @staticmethod
@@ -91,25 +99,25 @@ class Sampler:
             windows = tally.rows[pairs, DRAWN] // WINDOW
             yield int(windows.min()), pairs[windows == windows.min()]
 
-    def _in_kernel(
-        self, plant: EquationPlant, tally: Tally, corners: Floats, shifts: Floats, inputs: Ints
-    ) -> int:
-        by_pair, blocks = (corners.T.copy(), shifts.T.copy()), plant.blocks(self._observe.rows)
+    def _in_kernel(self, plant: EquationPlant, tally: Tally, boxes: _Boxes, inputs: Ints) -> int:
+        corners, shifts = boxes.corners.T.copy(), boxes.shifts.T.copy()
+        blocks = plant.blocks(self._observe.rows)
         for window, pairs in self._rounds(tally):
             self._kernel(
                 tally.rows, tally.plan, tally.memo, pairs, len(pairs),
-                *by_pair, self._grid.widths, self._points.window(window), window * WINDOW, WINDOW,
+                corners, shifts, boxes.widths,
+                self._points.window(window), window * WINDOW, WINDOW,
                 inputs, plant.held, plant.held.shape[1],
-                plant.program.kernel, plant.program.constants, plant.steps, len(corners), *blocks,
-                self._observe.kernel, self._observe.constants,
+                plant.program.kernel, plant.program.constants, plant.steps, len(boxes.widths),
+                *blocks, self._observe.kernel, self._observe.constants,
             )  # fmt: skip
             tally.make_room()
         return int(tally.rows[:, DRAWN].sum())
 
     def _in_batches(
-        self, tally: Tally, corners: Floats, shifts: Floats, inputs: Ints, rng: np.random.Generator
+        self, tally: Tally, boxes: _Boxes, inputs: Ints, rng: np.random.Generator
     ) -> int:
-        calls, widths = 0, self._grid.widths[:, None]
+        calls, widths = 0, boxes.widths[:, None]
         for window, pending in self._rounds(tally):
             first = tally.rows[pending, DRAWN] - window * WINDOW
             counts = np.minimum(tally.rows[pending, STOP] - window * WINDOW, WINDOW) - first
@@ -117,13 +125,15 @@ class Sampler:
             for start, stop in itertools.pairwise([0, *cuts, len(pending)]):
                 pairs, count = pending[start:stop], counts[start:stop]
                 ends = np.concatenate([[0], np.cumsum(count)])
-                low = np.repeat(corners[:, pairs], count, axis=1)
+                low = np.repeat(boxes.corners[:, pairs], count, axis=1)
                 if self._distribution:
                     points = drawn_by_user(self._distribution, rng, low, low + widths)
                 else:
                     numbers = np.arange(ends[-1]) + np.repeat(first[start:stop] - ends[:-1], count)
                     unit = self._points.window(window).take(numbers, axis=1)
-                    points = in_cell(low, widths, unit, np.repeat(shifts[:, pairs], count, axis=1))
+                    points = in_cell(
+                        low, widths, unit, np.repeat(boxes.shifts[:, pairs], count, axis=1)
+                    )
                 after, hit = self._plant.step(points, np.repeat(inputs[pairs], count))
                 outcomes = self._outcomes(*after, hit)[0]
                 batch = pairs, len(pairs), count.copy(), ends[1:], outcomes

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -33,5 +34,9 @@ def stopping_rule(settings: Sampled, cells: int, pairs: int) -> StoppingRule:
         points = math.ceil((cells * math.log(2) + math.log(pairs / delta)) / mu)
         return StoppingRule(points, np.zeros(limits.SUCCESSORS + 1, np.int64), gives_up=False)
     j = np.maximum(1.0, np.arange(limits.SUCCESSORS + 1))
-    quiet = np.ceil(np.log(pairs * j * (j + 1) / delta) / -math.log1p(-mu))
-    return StoppingRule(1, quiet.astype(np.int64), gives_up=True)
+    return StoppingRule(1, quiet_points(mu, delta, pairs, j).astype(np.int64), gives_up=True)
+
+
+def quiet_points(mu: float, delta: float, pairs: int, j: Any) -> Any:
+    """n_j: after this many points in a row bring nothing new, stage j ends the sampling."""
+    return np.ceil(np.log(pairs * j * (j + 1) / delta) / -math.log1p(-mu))

@@ -1,6 +1,6 @@
 """What the points of a chunk of pairs have shown so far, and the kernels that add to it.
 
-An outcome is the number of a cell, or one of the negative reasons to forbid a pair.
+An outcome names the cells that a point reached, or is a negative reason to forbid the pair.
 """
 
 from __future__ import annotations

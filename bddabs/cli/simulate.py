@@ -20,6 +20,9 @@ def configure(parser: ArgumentParser) -> None:
         "--from", dest="start", required=True, metavar="STATE", help="values separated by commas"
     )
     parser.add_argument("--steps", type=int, metavar="N", help="replaces the deadline or horizon")
+    parser.add_argument(
+        "--seed", type=int, default=0, metavar="N", help="for errors and disturbances"
+    )
     parser.add_argument("--spec", help="take the plant and regions from this spec instead")
 
 
@@ -30,7 +33,9 @@ def run(arguments: Namespace) -> int:
     controller = load_controller(arguments.controller)
     start = read_state(arguments.start, controller.grid.names)
     with contextlib.redirect_stdout(sys.stderr):  # a plant may print
-        trajectory = simulate(controller, start, steps=arguments.steps, spec=arguments.spec)
+        trajectory = simulate(
+            controller, start, steps=arguments.steps, spec=arguments.spec, seed=arguments.seed
+        )
     states, inputs = trajectory.states.tolist(), trajectory.inputs.tolist()
     if arguments.json:
         answer = {

@@ -22,14 +22,17 @@ _REASONS = {
 
 
 def print_summary(report: Report, more: Mapping[str, str]) -> None:
+    facts = report["abstraction"]
     rows = {
         "Why": report["reason"] and f"{report['reason']}.",
         "Winning": _winning(report),
+        "Proof": _proof(report, facts),
         "Certificate": report["certificate"] and _certificate(report, report["certificate"]),
-        "One step": _one_step(report, report["abstraction"]),
+        "One step": _one_step(report, facts) if facts["kind"] == "sampled" else None,
+        "Uncertainty": _uncertainty(report, facts),
         "Precision": f"epsilon = {report['epsilon']:.4g}, half a cell's diagonal.",
         "Checked": _checked(report),
-        "Forbidden": _forbidden(report["abstraction"]),
+        "Forbidden": _forbidden(facts),
         "Cost": _cost(report),
         **more,
     }
@@ -52,9 +55,37 @@ def print_rows(title: Text, rows: Mapping[str, str | None]) -> None:
 def _winning(report: Report) -> str:
     won, cells = report["winning_cells"], report["cells"]
     share = f"{won:,} of {cells:,} cells ({won / cells:.1%})"
+    if report["form"] == "settle":
+        return f"{share}; a run is outside the region at {report['steps']:,} samples at most."
     if report["endless"]:
         return f"{share}."
     return f"{share}, goal included; the farthest is {report['steps']:,} steps from it."
+
+
+def _proof(report: Report, facts: Report) -> str | None:
+    if report["status"] != "proved":
+        return None
+    text = "Every run whose first reading is in a winning cell meets the task, provided that "
+    if facts["kind"] == "sound":
+        return text + "the equations are the plant's. Integration and rounding errors are enclosed."
+    text += "your growth bound holds"
+    if steps := facts["steps"]:
+        text += f" and that integration is exact (Runge-Kutta steps a period: {steps})"
+    return f"{text}."
+
+
+def _uncertainty(report: Report, facts: Report) -> str | None:
+    parts = [f"{name} is read within {error:g}" for name, error in report["errors"].items()]
+    parts += [f"{name} in [{a:g}, {b:g}]" for name, (a, b) in report["disturbances"].items()]
+    if not parts:
+        return None
+    if facts["kind"] == "sampled":
+        how = "They are drawn uniformly and held for a period: the bounds are no worst case."
+    elif facts["kind"] == "sound":
+        how = "The proof covers every value, and disturbances that vary within a period."
+    else:
+        how = "The proof covers every value that the growth bound does."
+    return f"{', '.join(parts)}. {how}"
 
 
 def _certificate(report: Report, certificate: Report) -> str:
@@ -76,10 +107,13 @@ def _one_step(report: Report, facts: Report) -> str:
     drawn = "uniformly" if facts["distribution"] == "uniform" else "by your sampler"
     points = facts["samples_per_pair"]
     rule = f"the paper's bound, M = {points:,} points a pair" if points else "sequential bound"
+    if groups := facts.get("groups"):
+        rule += f", split over the groups {'; '.join(map(', '.join, groups))}"
+    cell = "cell, widened by the sensor error," if report["errors"] else "cell"
     text = (
         f"With confidence 1 - delta, for every allowed pair of cell and input at once, a point "
-        f"drawn {drawn} from the cell leaves the recorded successors with probability at most mu "
-        f"(mu = {facts['mu']:g}, delta = {facts['delta']:g}; {rule})."
+        f"drawn {drawn} from the {cell} leaves the recorded successors with probability at most "
+        f"mu (mu = {facts['mu']:g}, delta = {facts['delta']:g}; {rule})."
     )
     if not report["endless"] and report["steps"] > 1:
         text += (
@@ -97,7 +131,7 @@ def _checked(report: Report) -> str:
         text = "At samples only: a black box shows nothing between them."
     else:
         text = "At samples only."
-    if integrator := report["integrator"]:
+    if (integrator := report["integrator"]) and report["abstraction"]["kind"] == "sampled":
         error = integrator["error_in_cells"]
         text += (
             f" Runge-Kutta steps a period: {integrator['steps']} for sampling (error on probes "
@@ -109,7 +143,7 @@ def _checked(report: Report) -> str:
 
 def _forbidden(facts: Report) -> str | None:
     counts = [f"{n:,} {_REASONS[key]}" for key, n in facts["forbidden_pairs"].items() if n]
-    return f"Of {facts['sampled_pairs']:,} pairs sampled, {', '.join(counts)}." if counts else None
+    return f"Of {facts['examined_pairs']:,} pairs, {', '.join(counts)}." if counts else None
 
 
 def _cost(report: Report) -> str:

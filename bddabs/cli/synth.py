@@ -22,6 +22,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
     parser.add_argument("--engine", choices=("dd", "oxidd"), default="oxidd")
     parser.add_argument("--jobs", type=int, metavar="N", help="threads; default: one for each core")
+    parser.add_argument("--memory", type=float, metavar="GB", help="default: 80%% of the machine's")
 
 
 def run(arguments: Namespace) -> int:
@@ -41,6 +42,7 @@ def run(arguments: Namespace) -> int:
             seed=arguments.seed,
             engine=arguments.engine,
             jobs=arguments.jobs,
+            memory=arguments.memory,
             progress=progress,
         )
     written = None

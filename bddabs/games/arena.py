@@ -2,28 +2,48 @@
 
 from __future__ import annotations
 
+import functools
+import operator
+from dataclasses import dataclass, replace
+
+from bddabs.abstraction.relation import Abstraction, Factor
 from bddabs.symbolic.engine import Set
 from bddabs.symbolic.universe import Universe
 
 
+@dataclass(frozen=True)
 class Arena:
-    def __init__(self, universe: Universe, relation: Set) -> None:
-        self.universe = universe
-        self.relation = relation
-        self.enabled = universe.engine.exists(universe.next_levels, relation)
+    universe: Universe
+    factors: list[Factor]
+    allowed: Set
+    learned: Set  # transitions that closed-loop runs showed, and the factors lack
 
-    def moves_into(self, target: Set) -> Set:
-        """The pairs of cell and input that have successors, all of them in `target`."""
-        universe = self.universe
-        universe.engine.tidy()
-        outside = ~universe.as_next(target)
-        escapes = universe.engine.and_exists(universe.next_levels, self.relation, outside)
-        return self.enabled & ~escapes
+    @classmethod
+    def of(cls, universe: Universe, abstraction: Abstraction) -> Arena:
+        # Quantifying from the bottom of the order up keeps the intermediate results small.
+        factors = sorted(abstraction.factors, key=lambda factor: factor.levels, reverse=True)
+        return cls(universe, factors, abstraction.allowed, universe.engine.false)
 
-    def sources(self, moves: Set) -> Set:
-        """The cells that have one of these moves."""
-        return self.universe.engine.exists(self.universe.input_levels, moves)
+    def confined_to(self, target: Set) -> Set:
+        """The pairs of cell and input with no successor outside `target`, allowed or not."""
+        universe, engine = self.universe, self.universe.engine
+        engine.tidy()
+        escapes = outside = universe.as_next(universe.cells & ~target)
+        for relation, levels in self.factors:
+            escapes = engine.and_exists(levels, relation, escapes)
+        return ~(escapes | engine.and_exists(universe.next_levels, self.learned, outside))
+
+    def sources(self, pairs: Set) -> Set:
+        """The cells that have an allowed one among `pairs`."""
+        return self.universe.engine.and_exists(self.universe.input_levels, self.allowed, pairs)
+
+    def among(self, transitions: Set) -> Set:
+        """Those of `transitions` that the arena has. Cheap while they concern few pairs."""
+        transitions &= self.allowed
+        relations = (factor.relation for factor in self.factors)
+        return functools.reduce(operator.and_, relations, transitions) | transitions & self.learned
 
     def amended(self, added: Set, forbidden: Set) -> Arena:
-        """With more transitions for pairs that are enabled, and some pairs taken away."""
-        return Arena(self.universe, (self.relation | (added & self.enabled)) & ~forbidden)
+        """With more transitions for allowed pairs, and some pairs taken away."""
+        new = added & self.allowed & ~self.among(added)
+        return replace(self, allowed=self.allowed & ~forbidden, learned=self.learned | new)

@@ -1,4 +1,4 @@
-"""Reachability and safety."""
+"""The fixed points: reach, stay and settle."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bddabs.games.arena import Arena
-from bddabs.symbolic.engine import Set
+from bddabs.symbolic.engine import Set, Union
 from bddabs.work import Progress
 
 
@@ -16,44 +16,62 @@ class Strategy:
     winning: Set
     done: Set  # the winning cells where the task is complete
     moves: Set  # in every other winning cell, each input that makes progress
-    steps: int  # the most that any run needs to get to `done`
+    steps: int  # the most samples that a run spends short of its goal
 
 
 def attractor(arena: Arena, goal: Set, safe: Set) -> Iterator[tuple[Set, Set]]:
-    """Yield the cells from which `goal` can be forced in 1, 2, ... steps, and the moves of those
-    that are new."""
+    """Yield the cells from which `goal` can be forced in 1, 2, ... steps, and for those that are
+    new, the pairs that get closer."""
     won = goal
     while True:
-        moves = arena.moves_into(won)
-        new = arena.sources(moves) & safe & ~won
+        closer = arena.confined_to(won)
+        new = arena.sources(closer) & safe & ~won
         if new == arena.universe.engine.false:
             return
         won |= new
-        yield won, moves & new
+        yield won, closer & new
+
+
+def invariant(arena: Arena, region: Set, refuge: Set, progress: Progress) -> tuple[Set, Set]:
+    """nu Y. refuge | (region & Pre Y), and the pairs that keep a run in it."""
+    held = region | refuge
+    for rounds in itertools.count(1):
+        keeping = arena.confined_to(held)
+        held, before = refuge | (held & arena.sources(keeping)), held
+        if held == before:
+            break
+        progress.advance(rounds)
+    return held, keeping & held & ~refuge
 
 
 def reach(arena: Arena, goal: Set, safe: Set, deadline: int | None, progress: Progress) -> Strategy:
     """mu W. goal | (safe & Pre W), cut off after `deadline` rounds. `goal` lies within `safe`."""
-    winning, steps = goal, 0
-
-    def layers() -> Iterator[Set]:
-        nonlocal winning, steps
-        for won, moves in itertools.islice(attractor(arena, goal, safe), deadline):
-            winning, steps = won, steps + 1
-            progress.advance(steps, deadline)
-            yield moves
-
-    moves = arena.universe.engine.union(layers())
-    return Strategy(winning, goal, moves, steps)
+    winning, moves, steps = goal, Union(arena.universe.engine), 0
+    for won, closer in itertools.islice(attractor(arena, goal, safe), deadline):
+        winning, steps = won, steps + 1
+        moves.add(closer)
+        progress.advance(steps, deadline)
+    return Strategy(winning, goal, moves.whole() & arena.allowed, steps)
 
 
 def stay(arena: Arena, safe: Set, progress: Progress) -> Strategy:
     """nu W. safe & Pre W"""
-    winning = safe
-    for rounds in itertools.count(1):
-        moves = arena.moves_into(winning)
-        winning, before = winning & arena.sources(moves), winning
-        if winning == before:
-            break
-        progress.advance(rounds)
-    return Strategy(winning, arena.universe.engine.false, moves & winning, 0)
+    nothing = arena.universe.engine.false
+    winning, keeping = invariant(arena, safe, nothing, progress)
+    return Strategy(winning, nothing, keeping & arena.allowed, 0)
+
+
+def settle(arena: Arena, region: Set, safe: Set, progress: Progress) -> Strategy:
+    """mu Z. nu Y. (region & Pre Y) | (safe & Pre Z). `region` lies within `safe`.
+
+    The inner fixed point is dear, so it is computed only when plain steps toward Z add nothing.
+    """
+    winning = moves = nothing = arena.universe.engine.false
+    steps = 0
+    while True:
+        held, keeping = invariant(arena, region, winning, progress)
+        if held == winning:
+            return Strategy(winning, nothing, moves & arena.allowed, steps)
+        approach = reach(arena, held, safe, None, progress)
+        winning, moves = approach.winning, moves | keeping | approach.moves
+        steps += approach.steps

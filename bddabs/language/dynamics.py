@@ -1,17 +1,18 @@
-"""The `plant` statement."""
+"""The statements that hold equations: `plant` and `abstraction growth`."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from lark import Token
 
 from bddabs import limits
 from bddabs.errors import did_you_mean
-from bddabs.language.problem import Map, Ode, PythonFunction
+from bddabs.language.problem import Growth, Map, Ode, PythonFunction, radius
 from bddabs.language.syntax import Document
 from bddabs.language.terms import Scope
-from bddabs.space.expressions import Expr
+from bddabs.space.expressions import ZERO, Expr
 from bddabs.space.grid import Grid
 
 _FORMS = {"rate": "{}' = ...", "next": "next {} = ..."}
@@ -24,18 +25,29 @@ def read_plant(
         return _python_function(document, *statement.children)
     *settings, block = statement.children
     if statement.data == "map":
-        return Map(read_equations(document, scope, grid, block, "next"))
+        return Map(_equations(document, scope, grid.names, block, "next"))
     period, steps = settings
     count = steps and constants.whole(steps, "'steps'")
     limits.require(count or 1, limits.INTEGRATOR_STEPS, "integrator steps", "Shorten the period.")
-    rates = read_equations(document, scope, grid, block, "rate")
+    rates = _equations(document, scope, grid.names, block, "rate")
+    for axis, rate in zip(grid.axes, rates):
+        if axis.integer and rate is not ZERO:
+            message = f"an integer state cannot flow: write {axis.name}' = 0, or use 'plant map'"
+            raise document.error(block, message)
     return Ode(rates, constants.positive(period, "the period"), count)
 
 
-def read_equations(
-    document: Document, scope: Scope, grid: Grid, block: Any, form: str
+def read_growth(document: Document, scope: Scope, grid: Grid, block: Any) -> Growth:
+    is_ode = any(line.data == "rate" for line in block.children)
+    names = [radius(name).value for name in grid.names]
+    sides = _equations(document, scope, names, block, "rate" if is_ode else "next")
+    return Growth(sides, is_ode, document.place(block))
+
+
+def _equations(
+    document: Document, scope: Scope, names: Sequence[str], block: Any, form: str
 ) -> tuple[Expr, ...]:
-    """One right-hand side for each state, from a block whose equations are all of one form."""
+    """One right-hand side for each name, from a block whose equations are all of one form."""
     scope.define((line for line in block.children if line.data == "let"), scope.either)
     sides: dict[str, Expr] = {}
     for line in (line for line in block.children if line.data != "let"):
@@ -43,16 +55,17 @@ def read_equations(
         name = token[:-1] if line.data == "rate" else str(token)
         if line.data != form:
             raise document.error(line, f"in this block, write: {_FORMS[form].format(name)}")
-        if name not in grid.names:
-            raise document.error(token, f"'{name}' is not a state{did_you_mean(name, grid.names)}")
+        if name not in names:
+            hint = did_you_mean(name, names) or f"; they are for {', '.join(names)}"
+            raise document.error(token, f"no equation here can be for '{name}'{hint}")
         if name in sides:
             raise document.error(token, f"'{name}' already has an equation")
         sides[name] = scope.number(body)
-    for name in grid.names:
+    for name in names:
         if name not in sides:
-            message = f"the state '{name}' has no equation; add: {_FORMS[form].format(name)}"
+            message = f"'{name}' has no equation; add: {_FORMS[form].format(name)}"
             raise document.error(block, message)
-    return tuple(sides[name] for name in grid.names)
+    return tuple(sides[name] for name in names)
 
 
 def _python_function(document: Document, target: Token, batched: Token | None) -> PythonFunction:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bddabs.errors import Place
-from bddabs.space.expressions import FALSE, Expr
+from bddabs.space.expressions import FALSE, Expr, variable
 from bddabs.space.grid import Grid, Inputs
 from bddabs.space.regions import Region
 
@@ -22,14 +22,18 @@ class Source:
 
 @dataclass(frozen=True)
 class Ode:
-    rates: tuple[Expr, ...]
+    """`sides` are the states' rates."""
+
+    sides: tuple[Expr, ...]
     period: float
     steps: int | None
 
 
 @dataclass(frozen=True)
 class Map:
-    updates: tuple[Expr, ...]
+    """`sides` are the next states."""
+
+    sides: tuple[Expr, ...]
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,40 @@ class Sampled:
     mu: float = 0.1
     delta: float = 1e-6
     bound: str = "sequential"
+    factored: bool | None = None  # None: only if the pairs are too many to sample one by one
+
+
+@dataclass(frozen=True)
+class Sound:
+    pass
+
+
+@dataclass(frozen=True)
+class Growth:
+    """The rate or the next value of each state's radius. States stand for a cell's centre."""
+
+    sides: tuple[Expr, ...]
+    is_ode: bool
+    place: Place
+
+
+def radius(name: str) -> Expr:
+    return variable(f"radius.{name}")
+
+
+@dataclass(frozen=True)
+class Disturbance:
+    name: str
+    low: float
+    high: float
+
+    @property
+    def variable(self) -> Expr:
+        return variable(self.name)
+
+    @property
+    def middle(self) -> float:
+        return (self.low + self.high) / 2
 
 
 @dataclass(frozen=True)
@@ -56,7 +94,7 @@ class Certify:
 
 @dataclass(frozen=True)
 class Reach:
-    goal: Region
+    region: Region
     deadline: int | None
 
 
@@ -65,7 +103,12 @@ class Stay:
     region: Region
 
 
-Task = Reach | Stay
+@dataclass(frozen=True)
+class Settle:
+    region: Region
+
+
+Task = Reach | Stay | Settle
 
 
 @dataclass(frozen=True)
@@ -73,14 +116,28 @@ class Problem:
     source: Source
     grid: Grid
     inputs: Inputs
+    disturbances: tuple[Disturbance, ...]
     plant: Ode | Map | PythonFunction
     task: Task
     task_text: str
     avoid: Region | None
     start: Region | None
-    abstraction: Sampled
-    certify: Certify
+    abstraction: Sampled | Sound | Growth
+    certify: Certify | None  # None for a proof that asks for no runs
     at_samples: bool
+
+    @property
+    def pairs(self) -> int:
+        return self.grid.size * self.inputs.size
+
+    @property
+    def endless(self) -> bool:
+        return not isinstance(self.task, Reach)
+
+    @property
+    def proves(self) -> bool:
+        """Whether the abstraction over-approximates the plant."""
+        return not isinstance(self.abstraction, Sampled)
 
     @property
     def unsafe(self) -> Expr:

@@ -8,13 +8,27 @@ from typing import Any
 
 from bddabs import limits
 from bddabs.errors import SpecError, UsageError
-from bddabs.language.dynamics import read_plant
-from bddabs.language.problem import Ode, Problem, Reach, Source, Stay, Task
+from bddabs.language.dynamics import read_growth, read_plant
+from bddabs.language.problem import (
+    Disturbance,
+    Growth,
+    Ode,
+    Problem,
+    PythonFunction,
+    Reach,
+    Sampled,
+    Settle,
+    Sound,
+    Source,
+    Stay,
+    Task,
+    radius,
+)
 from bddabs.language.settings import Settings
-from bddabs.language.spaces import read_grid, read_inputs
+from bddabs.language.spaces import read_grid, read_inputs, read_range
 from bddabs.language.syntax import Document, Node
 from bddabs.language.terms import Names, Scope
-from bddabs.space.expressions import Expr
+from bddabs.space.expressions import Expr, variables_in
 from bddabs.space.regions import Region, aligned
 
 _DECLARATIONS = {
@@ -23,6 +37,7 @@ _DECLARATIONS = {
     "integer_state": "a state",
     "input": "an input",
     "input_set": "an input",
+    "disturbance": "a disturbance",
     "region": "a region",
     "let": "a 'let' name",
 }
@@ -52,8 +67,19 @@ class _Reader:
         plant = self._one("plant", "ode", "map", "python")
         if plant is None:
             raise document.missing("the spec has no plant; add 'plant ode', 'map' or 'python'")
-        equations = self._regions.extended("an equation", self._inputs.names)
-        self._plant = read_plant(document, constants, equations, grid, plant)
+        self._disturbances = tuple(
+            Disturbance(str(name), *read_range(document, constants, low, high))
+            for name, low, high in (statement.children for statement in self._all("disturbance"))
+        )
+        limits.require(len(self._disturbances), limits.AXES, "disturbances", "Merge some.")
+        uncertain = [disturbance.name for disturbance in self._disturbances]
+        self._equations = self._regions.extended("an equation", [*self._inputs.names, *uncertain])
+        self._plant = read_plant(document, constants, self._equations, grid, plant)
+        if not isinstance(self._plant, PythonFunction):
+            mentioned = {name.children[0] for name in plant.find_data("name")}
+            for name in (statement.children[0] for statement in self._all("disturbance")):
+                if name not in mentioned:
+                    raise document.error(name, f"no equation uses '{name}'; add it to one")
 
     def problem(self) -> Problem:
         spec = self._one("spec", "task")
@@ -62,21 +88,55 @@ class _Reader:
         task, avoid = spec.children
         start = self._one("start", "initial")
         settings = Settings(self._document, self._constants)
-        abstraction = self._one("abstraction", "abstraction")
+        abstraction = self._abstraction(settings)
         certify = self._one("certify", "certify")
+        needs_runs = certify is not None or isinstance(abstraction, Sampled)
         return Problem(
             source=self._document.source,
             grid=self._grid,
             inputs=self._inputs,
+            disturbances=self._disturbances,
             plant=self._plant,
             task=self._task(task),
             task_text=self._document.words(spec).split(maxsplit=1)[1],
             avoid=avoid and self._region(avoid),
             start=start and self._region(start.children[0]),
-            abstraction=settings.sampled(abstraction and abstraction.children[0]),
-            certify=settings.certify(certify and certify.children[0]),
+            abstraction=abstraction,
+            certify=settings.certify(certify and certify.children[0]) if needs_runs else None,
             at_samples=bool(self._all("at_samples")),
         )
+
+    def _abstraction(self, settings: Settings) -> Sampled | Sound | Growth:
+        statement = self._one("abstraction", "sampled", "sound", "growth")
+        if statement is None:
+            return Sampled()
+        if statement.data == "growth":
+            return self._growth(statement)
+        chosen = Sound() if statement.data == "sound" else settings.sampled(*statement.children)
+        if isinstance(self._plant, PythonFunction) and (
+            isinstance(chosen, Sound) or chosen.factored
+        ):
+            message = "this abstraction reads the equations, so it needs 'plant ode' or 'plant map'"
+            raise self._document.error(statement, message)
+        return chosen
+
+    def _growth(self, statement: Any) -> Growth:
+        error, uncertain = self._document.error, [d.name for d in self._disturbances]
+        radii = [radius(name).value for name in (*self._grid.names, *uncertain)]
+        scope = self._equations.extended("a growth bound", radii)
+        growth = read_growth(self._document, scope, self._grid, *statement.children)
+        if isinstance(self._plant, Ode) and not self._all("at_samples"):
+            raise error(
+                statement, "a growth bound covers only the period's end; add 'check at samples'"
+            )
+        if growth.is_ode and not isinstance(self._plant, Ode):
+            raise error(statement, "this plant has no period; write 'next radius.NAME = ...'")
+        for name in uncertain:
+            if radius(name) not in variables_in(*growth.sides):
+                raise error(
+                    statement, f"the bound must cover '{name}'; use its half-range, radius.{name}"
+                )
+        return growth
 
     def _all(self, *kinds: str) -> list[Any]:
         return [statement for statement in self._document.statements if statement.data in kinds]
@@ -98,8 +158,8 @@ class _Reader:
 
     def _task(self, task: Any) -> Task:
         region, *deadline = task.children
-        if task.data == "stay":
-            return Stay(self._region(region))
+        if task.data != "reach":
+            return (Stay if task.data == "stay" else Settle)(self._region(region))
         return Reach(self._region(region), self._deadline(*deadline))
 
     def _deadline(self, amount: Node | None, in_seconds: object) -> int | None:

@@ -1,4 +1,4 @@
-"""The `abstraction` and `certify` statements."""
+"""The `abstraction sampled` and `certify` statements."""
 
 from __future__ import annotations
 
@@ -20,8 +20,18 @@ class Settings:
         self._constants = constants
 
     def sampled(self, options: Any) -> Sampled:
-        readers = {"mu": self._probability, "delta": self._probability, "bound": self._bound}
-        return Sampled(**self._read(options, readers))
+        readers = {
+            "mu": self._probability,
+            "delta": self._probability,
+            "bound": self._bound,
+            "factored": self._truth,
+        }
+        settings = Sampled(**self._read(options, readers))
+        if settings.factored and settings.bound == "paper":
+            raise self._document.error(
+                options, "the paper's bound is for whole pairs; leave out 'factored' or 'bound'"
+            )
+        return settings
 
     def certify(self, options: Any) -> Certify:
         readers = {"risk": self._probability, "delta": self._probability, "horizon": self._steps}
@@ -45,6 +55,9 @@ class Settings:
             message = f"this probability must be in [{_LEAST_PROBABILITY:g}, 1), not {value:g}"
             raise self._document.error(tree, message)
         return value
+
+    def _truth(self, tree: Node) -> bool:
+        return self._constants.predicate(tree).value
 
     def _steps(self, tree: Node) -> int:
         steps = self._constants.whole(tree, "the horizon")

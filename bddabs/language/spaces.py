@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -32,9 +33,14 @@ def _axis(document: Document, constants: Scope, statement: Any) -> Axis:
             raise document.error(low, f"{first}..{last} is empty; put the lower end first")
         axis = Axis(str(name), float(first), float(last), last - first + 1, integer=True)
     else:
-        cells, periodic = rest
+        cells, periodic, error = rest
         ends = read_range(document, constants, low, high)
         axis = Axis(str(name), *ends, constants.whole(cells, "'cells'"), periodic is not None)
+        if error is not None:
+            axis = replace(axis, error=constants.value(error))
+            if not 0 <= axis.error < axis.span / 4:
+                message = f"the error must be in [0, {axis.span / 4:g}), a quarter of the range"
+                raise document.error(error, message)
     limits.require(axis.cells, limits.AXIS_CELLS, f"cells along '{name}'", "Use fewer.")
     if axis.pitch < max(1e4 * axis.tolerance, 1 / _LARGEST_BOUND):
         raise document.error(

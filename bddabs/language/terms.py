@@ -48,7 +48,7 @@ class Names:
         self.periodic: dict[Expr, Axis] = {}
 
     def declare(self, name: Token, kind: str) -> None:
-        if name in _BUILT_IN or name.lower() in _RESERVED:
+        if name in _BUILT_IN or name.lower() in _RESERVED or "." in name:
             raise self.document.error(name, f"'{name}' is built in; choose another name")
         if name in self.declared:
             earlier, token = self.declared[name]

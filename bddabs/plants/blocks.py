@@ -1,7 +1,7 @@
 """Kernels that move blocks of points through a compiled plant.
 
-A plant's block has a row for each state, then the row of flags, then the values held for the
-period. `spare` is a second block of twice the states plus one rows.
+A plant's block has a row for each state (disturbances count as states here), then the row of
+flags, then the values held for the period. `spare` is a block of twice the states plus one rows.
 """
 
 from __future__ import annotations

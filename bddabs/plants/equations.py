@@ -11,7 +11,7 @@ from bddabs import limits, native
 from bddabs.errors import LimitError
 from bddabs.language.problem import Map, Ode, Problem
 from bddabs.native import Bools, Floats, Ints
-from bddabs.plants.base import Plant
+from bddabs.plants.base import Plant, sources
 from bddabs.plants.blocks import CLEAR, CLOSE, HIT, move_batch
 from bddabs.plants.program import STEPS, Program, new_block
 from bddabs.plants.runge_kutta import Step, runge_kutta
@@ -19,12 +19,11 @@ from bddabs.space.expressions import (
     Evaluator,
     Expr,
     all_of,
+    invariant_parts,
     substitute,
     variable,
-    walk,
     where,
 )
-from bddabs.space.grid import Inputs
 from bddabs.space.periodic import on_the_circle
 from bddabs.space.regions import verdict
 
@@ -40,18 +39,20 @@ class EquationPlant(Plant):
     def __init__(self, problem: Problem, equations: Ode | Map) -> None:
         self._grid = grid = problem.grid
         self._inputs = problem.inputs
+        self._problem = problem
+        self._drawn = [*grid.variables, *(d.variable for d in problem.disturbances)]
         if isinstance(equations, Map):
-            updates = dict(zip(grid.variables, equations.updates))
+            updates = dict(zip(grid.variables, equations.sides))
         else:
-            rates = on_the_circle(grid, equations.rates)
+            rates = on_the_circle(grid, equations.sides)
             step = runge_kutta(grid.variables, rates, equations.period / STEPS)
             updates = dict(zip(grid.variables, step.end))
             if problem.checks_path:
                 updates[FLAG] = _flag(problem, step)
-        held = _fixed_by_input(list(updates.values()), problem.inputs)
+        held = invariant_parts(list(updates.values()), problem.inputs.variables)
         values = Evaluator(problem.inputs.variables, held)(*problem.inputs.table)
         self.held = np.array(values, float).reshape(len(held), problem.inputs.size).T.copy()
-        self.program = Program([*grid.variables, FLAG, *held], updates)
+        self.program = Program([*self._drawn, FLAG, *held], updates)
         self._move = native.kernel(move_batch)
         self.steps = self._enough_steps = 1
         self._error: float | None = None
@@ -60,7 +61,7 @@ class EquationPlant(Plant):
 
     def blocks(self, rows: int = 0) -> tuple[Floats, Floats]:
         """The `block` and `spare` of `blocks.move`."""
-        return new_block(max(rows, self.program.rows)), new_block(2 * len(self._grid.axes) + 1)
+        return new_block(max(rows, self.program.rows)), new_block(2 * len(self._drawn) + 1)
 
     def step(self, states: Floats, inputs: Ints) -> tuple[Floats, Bools]:
         axes, count = states.shape
@@ -69,7 +70,7 @@ class EquationPlant(Plant):
             self.program.kernel, self.program.constants, self.steps, axes, *self.blocks(),
             np.ascontiguousarray(states), count, inputs, self.held, self.held.shape[1], after,
         )  # fmt: skip
-        return after[:-1], after[-1] != CLEAR
+        return after[: len(self._grid.axes)], after[-1] != CLEAR
 
     def finer(self) -> EquationPlant:
         if self._error is None:
@@ -90,14 +91,14 @@ class EquationPlant(Plant):
     def _choose_steps(self, ode: Ode) -> None:
         """Take the fewest steps whose error on random probes is far below a cell."""
         grid, rng = self._grid, np.random.default_rng(0)
-        points = grid.corners(rng.integers(grid.size, size=_PROBES))
-        points += grid.widths[:, None] * rng.random(points.shape)
+        low, widths = sources(self._problem, rng.integers(grid.size, size=_PROBES))
+        points = low + widths[:, None] * rng.random(low.shape)
         inputs = rng.integers(self._inputs.size, size=_PROBES)
         exact = self._with_steps(_FINER * limits.INTEGRATOR_STEPS).step(points, inputs)[0]
         kept = grid.locate(exact) >= 0
         if not np.isfinite(exact).all(axis=0).any():  # unstable, unless the rates are undefined
-            rates = Evaluator([*grid.variables, *self._inputs.variables], ode.rates)
-            kept = np.isfinite(rates(*points, *self._inputs.table[:, inputs])).all(axis=0)
+            rates = Evaluator([*self._drawn, *self._inputs.variables], ode.sides)
+            kept[:] = np.isfinite(rates(*points, *self._inputs.table[:, inputs])).all(axis=0)
         points, inputs, exact = points[:, kept], inputs[kept], exact[:, kept]
         pitches = np.array([[axis.pitch] for axis in grid.axes])
 
@@ -111,9 +112,9 @@ class EquationPlant(Plant):
         enough = next((k for k in counts if error(k) <= (1e-3 if k <= 16 else 1e-2)), None)
         if not (steps := ode.steps or enough):
             raise LimitError(
-                f"{counts[-1]:,} integrator steps a period do not bring the error far below a cell: "
-                "the ODE is stiff or switches fast. Shorten the period, or accept the error by "
-                "writing 'steps K' after it."
+                f"{counts[-1]:,} steps a period do not bring the integrator's error far below a "
+                "cell: the ODE is stiff or switches fast. Shorten the period, or accept the error "
+                "by writing 'steps K' after it."
             )
         self.steps, self._enough_steps, self._error = steps, enough or steps, error(steps)
 
@@ -127,15 +128,3 @@ def _flag(problem: Problem, step: Step) -> Expr:
     clear = verdict(safe, dict(zip(grid.variables, step.path)), periodic).holds
     end = {axis.variable: axis.wrap(x) for axis, x in zip(grid.axes, step.end)}
     return where(substitute([safe], end)[0] & (FLAG < HIT), where(clear, FLAG, CLOSE), HIT)
-
-
-def _fixed_by_input(roots: list[Expr], inputs: Inputs) -> list[Expr]:
-    """The largest parts that depend on inputs alone, to be computed once for each input."""
-    fixed = set(inputs.variables)
-    used = list(roots)
-    for node in walk(roots):
-        if node.args and all(arg in fixed or arg.is_constant for arg in node.args):
-            fixed.add(node)
-        else:
-            used += node.args
-    return [node for node in dict.fromkeys(used) if node in fixed]

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from bddabs.errors import PlantError, SpecError, did_you_mean
-from bddabs.language.problem import PythonFunction
+from bddabs.language.problem import Problem, PythonFunction
 from bddabs.native import Bools, Floats, Ints
 from bddabs.plants.base import Plant
-from bddabs.space.grid import Grid, Inputs, describe
+from bddabs.space.grid import describe
 
 
 class _BadAnswer(Exception):
@@ -22,45 +22,55 @@ class _BadAnswer(Exception):
 
 
 class PythonPlant(Plant):
-    def __init__(self, target: PythonFunction, grid: Grid, inputs: Inputs) -> None:
+    """Calls `step(x, u)`, or `step(x, u, d)` if the spec has disturbances."""
+
+    def __init__(self, problem: Problem, target: PythonFunction) -> None:
         self._target = target
-        self._grid = grid
-        self._inputs = inputs
+        self._problem = problem
         self._function = _load(target)
 
     def step(self, states: Floats, inputs: Ints) -> tuple[Floats, Bools]:
-        x, u = states.T, self._inputs.table[:, inputs].T
+        x, d = np.hsplit(states.T, [len(self._problem.grid.axes)])
+        u = self._problem.inputs.table[:, inputs].T
+        arguments = [x, u, d] if self._problem.disturbances else [x, u]
         with np.errstate(all="ignore"):  # NaN is an answer, and is counted
-            after = self._together(x, u) if self._target.batched else self._one_by_one(x, u)
+            after = (self._together if self._target.batched else self._one_by_one)(arguments)
         return np.ascontiguousarray(after.T), np.zeros(len(inputs), bool)
 
-    def _one_by_one(self, x: Floats, u: Floats) -> Floats:
-        after = np.empty(x.shape)
-        function, shape, row = self._function, x.shape[1:], 0
+    def _one_by_one(self, arguments: list[Floats]) -> Floats:
+        after = np.empty(arguments[0].shape)
+        function, shape, row = self._function, after.shape[1:], 0
         try:
             # Copies, since a plant may write to its arguments.
-            for row, (state, value) in enumerate(zip(x.copy(), u.copy())):
-                after[row] = _checked(function(state, value), shape)
+            for row, values in enumerate(zip(*(array.copy() for array in arguments))):
+                after[row] = _checked(function(*values), shape)
         except (Exception, SystemExit) as error:
-            raise self._failure(error, x[row], u[row]) from error
+            raise self._failure(error, [array[row : row + 1] for array in arguments]) from error
         return after
 
-    def _together(self, x: Floats, u: Floats) -> Floats:
+    def _together(self, arguments: list[Floats]) -> Floats:
         try:
-            return _checked(self._function(x.copy(), u.copy()), x.shape).astype(np.float64)
+            answer = self._function(*(array.copy() for array in arguments))
+            return _checked(answer, arguments[0].shape).astype(np.float64)
         except (Exception, SystemExit) as error:
             failure = error
-        if not isinstance(failure, _BadAnswer) and len(x) > 1:
-            half = len(x) // 2  # narrow the error down to one row
-            self._together(x[:half], u[:half])
-            self._together(x[half:], u[half:])
-        raise self._failure(failure, x[0], u[0], len(x)) from failure
+        if not isinstance(failure, _BadAnswer) and (half := len(arguments[0]) // 2):
+            self._together([array[:half] for array in arguments])  # narrow it down to one row
+            self._together([array[half:] for array in arguments])
+        raise self._failure(failure, arguments) from failure
 
-    def _failure(self, error: BaseException, x: Floats, u: Floats, batch: int = 1) -> PlantError:
+    def _failure(self, error: BaseException, arguments: list[Floats]) -> PlantError:
+        problem, batch = self._problem, len(arguments[0])
+        kinds = {
+            "state": problem.grid.names,
+            "input": problem.inputs.names,
+            "disturbance": tuple(d.name for d in problem.disturbances),
+        }
+        shown = (f"the {k} {describe(n, a[0])}" for (k, n), a in zip(kinds.items(), arguments))
         where = "at" if batch == 1 else f"on a batch of {batch} that begins with"
         return PlantError(
-            f"the plant {self._target.path.name}:{self._target.name} failed {where} the state "
-            f"{describe(self._grid.names, x)} and the input {describe(self._inputs.names, u)}: "
+            f"the plant {self._target.path.name}:{self._target.name} failed {where} "
+            f"{' and '.join(shown)}: "
             f"{error if isinstance(error, _BadAnswer) else _own_words(error, self._target)}"
         )
 
@@ -83,7 +93,7 @@ def _own_words(error: BaseException, target: PythonFunction) -> str:
     return f"{type(error).__name__}: {error}{place}"
 
 
-def _load(target: PythonFunction) -> Callable[[Floats, Floats], Any]:
+def _load(target: PythonFunction) -> Callable[..., Any]:
     name = f"bddabs_plant_{target.path.stem}"
     recipe = importlib.util.spec_from_file_location(name, target.path)
     if recipe is None or not target.path.is_file():

@@ -14,13 +14,14 @@ from bddabs import limits
 from bddabs.abstraction.points import stream
 from bddabs.language.problem import Certify
 from bddabs.native import Floats, Ints
-from bddabs.refinement.closed_loop import ClosedLoop, Ending, Sample
+from bddabs.refinement.closed_loop import ClosedLoop, Sample
+from bddabs.refinement.judges import Ending
 from bddabs.space.grid import OUTSIDE
 from bddabs.work import Progress, in_order
 
 ATTEMPTS = 10
 
-Starts = Callable[[np.random.Generator, int], Floats]
+Starts = Callable[[np.random.Generator, int], tuple[Floats, Floats | None]]  # states, readings
 
 _RUNS_AT_ONCE = 8192
 _STEPS_REMEMBERED = 256
@@ -74,7 +75,8 @@ def run_trial(
     progress: Progress,
 ) -> Trial:
     def job(first: int) -> Trial:
-        return _run_batch(loop, starts(stream(seed, first), min(_RUNS_AT_ONCE, runs - first)))
+        rng = stream(seed, first)
+        return _run_batch(loop, rng, *starts(rng, min(_RUNS_AT_ONCE, runs - first)))
 
     failures, calls, evidence = 0, 0, np.empty((0, 3), np.int64)
     for done, batch in enumerate(in_order(job, range(0, runs, _RUNS_AT_ONCE), jobs), start=1):
@@ -85,11 +87,13 @@ def run_trial(
     return Trial(failures, calls, evidence)
 
 
-def _run_batch(loop: ClosedLoop, states: Floats) -> Trial:
+def _run_batch(
+    loop: ClosedLoop, rng: np.random.Generator, states: Floats, readings: Floats | None
+) -> Trial:
     failed = np.zeros(states.shape[1], bool)
     recent: deque[Sample] = deque(maxlen=2 if loop.endless else _STEPS_REMEMBERED)
     evidence, calls = [np.empty((0, 3), np.int64)], -len(failed)
-    for sample in loop.run(states):
+    for sample in loop.run(states, rng, readings):
         calls += len(sample.runs)
         recent.append(sample)
         if len(runs := sample.runs[sample.endings > Ending.HORIZON]):

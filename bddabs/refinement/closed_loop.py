@@ -4,31 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
 
 from bddabs.control.controller import Controller
 from bddabs.control.policy import DONE, NO_INPUT
-from bddabs.language.problem import Problem, Reach
+from bddabs.language.problem import Problem
 from bddabs.native import Floats, Ints
 from bddabs.plants.base import Plant
-from bddabs.space.expressions import FALSE, Evaluator, substitute
-
-
-class Ending(IntEnum):
-    """Why a run stopped. Everything after `HORIZON` is a failure."""
-
-    RUNNING = 0
-    DONE = 1
-    HORIZON = 2
-    NOT_FINITE = 3
-    LEFT_DOMAIN = 4
-    UNSAFE = 5
-    UNSAFE_ON_THE_WAY = 6
-    MISSED_GOAL = 7
-    NO_INPUT = 8
-    TOO_LATE = 9
+from bddabs.refinement.judges import Ending, judge_of, steps_allowed
+from bddabs.space.expressions import Evaluator, substitute
 
 
 @dataclass(frozen=True)
@@ -43,47 +28,60 @@ class Sample:
 
 
 class ClosedLoop:
+    """Sensor errors and disturbances are drawn uniformly, anew in each period."""
+
     def __init__(self, problem: Problem, plant: Plant, controller: Controller) -> None:
-        self._plant = plant
-        self._policy = controller.policy
-        grid, task = problem.grid, problem.task
-        self.endless = not isinstance(task, Reach)
-        if isinstance(task, Reach):
-            goal = task.goal.predicate
-            self.steps = controller.steps if task.deadline is None else task.deadline
-        else:
-            goal = FALSE
-            self.steps = max(problem.certify.horizon, controller.steps)
+        self._problem, self._plant, self._controller = problem, plant, controller
+        self.endless = problem.endless
+        self.steps = steps_allowed(problem, controller.steps)
+        grid = problem.grid
         seen = {axis.variable: axis.canonical(axis.variable) for axis in grid.axes}
         wrapped = [axis.wrap(axis.variable) for axis in grid.axes]
-        judged = [grid.cell_number, *substitute([problem.unsafe, goal], seen), *wrapped]
-        self._observe = Evaluator(grid.variables, judged)
+        regions = substitute([problem.unsafe, problem.task.region.predicate], seen)
+        self._observe = Evaluator(grid.variables, [*wrapped, grid.cell_number, *regions])
 
-    def run(self, states: Floats) -> Iterator[Sample]:
-        """Follow a batch of runs, one sampling instant at a time, until all have ended."""
+    def run(
+        self, states: Floats, rng: np.random.Generator, readings: Floats | None = None
+    ) -> Iterator[Sample]:
+        """Follow a batch of runs, one sampling instant at a time, until all have ended.
+
+        `readings` are the first ones, where they are not to be drawn.
+        """
+        grid, axes = self._problem.grid, len(states)
         runs = np.arange(states.shape[1])
+        judge = judge_of(self._problem, self._controller.steps, len(runs))
         hit = np.zeros(len(runs), bool)
         for step in range(self.steps + 1):
-            numbers, unsafe, in_goal, *wrapped = self._observe(*states)
+            observed = self._observe(*states)
+            wrapped, (numbers, unsafe, *inside) = observed[:axes], observed[axes:]
             cells = numbers.astype(np.int64)
-            answers = self._policy.at(cells)
-            last = Ending.HORIZON if self.endless else Ending.TOO_LATE
-            endings = np.full(len(runs), last if step == self.steps else Ending.RUNNING)
-            at = np.flatnonzero((answers < 0) | unsafe | hit)
+            if grid.errors.any():
+                if step or readings is None:
+                    readings = grid.blurred(states, rng)
+                cells = np.where(cells < 0, cells, grid.locate(readings))
+            answers = self._controller.policy.at(cells)
+            endings = judge.see(runs, inside, answers == DONE)
+            if step == self.steps:
+                endings[endings == Ending.RUNNING] = (
+                    Ending.HORIZON if self.endless else Ending.TOO_LATE
+                )
+            at = np.flatnonzero((answers == NO_INPUT) | unsafe | hit)
             causes = {
                 Ending.NOT_FINITE: ~np.isfinite(states[:, at]).all(axis=0),
                 Ending.LEFT_DOMAIN: cells[at] < 0,
                 Ending.UNSAFE_ON_THE_WAY: hit[at],
                 Ending.UNSAFE: unsafe[at],
-                Ending.NO_INPUT: answers[at] == NO_INPUT,
-                Ending.DONE: (answers[at] == DONE) & in_goal[at],
             }
-            endings[at] = np.select(list(causes.values()), list(causes), Ending.MISSED_GOAL)
+            endings[at] = np.select(list(causes.values()), list(causes), Ending.NO_INPUT)
             states = np.array(wrapped)
             yield Sample(runs, states, cells, answers, endings)
-            if len(at) or step == self.steps:
+            if endings.any():
                 going = np.flatnonzero(endings == Ending.RUNNING)
                 runs, states, answers = runs[going], states.take(going, axis=1), answers[going]
             if not len(runs):
                 return
+            if pushes := [
+                rng.uniform(d.low, d.high, len(runs)) for d in self._problem.disturbances
+            ]:
+                states = np.vstack([states, *pushes])
             states, hit = self._plant.step(states, answers)

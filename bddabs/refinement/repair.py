@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,7 +42,7 @@ class Outcome:
 
 def solve_and_certify(
     problem: Problem,
-    plant: Plant,
+    plant: Plant | None,
     objective: Objective,
     arena: Arena,
     *,
@@ -49,7 +50,9 @@ def solve_and_certify(
     jobs: int,
     progress: Progress,
 ) -> Outcome:
-    settings, runs = problem.certify, runs_needed(problem.certify)
+    """A proof needs no `plant` unless the spec asks for a certificate too."""
+    settings = problem.certify
+    runs = runs_needed(settings) if settings else 0
     attempt = calls = 0
     while True:
         with progress.stage("solve"):
@@ -60,6 +63,8 @@ def solve_and_certify(
             return Outcome("unrealizable", reason, arena, strategy, None, None)
         with progress.stage("extract"):
             controller = extract(arena.universe, strategy, problem.source)
+        if settings is None or plant is None:
+            return Outcome("proved", None, arena, strategy, controller, None)
 
         attempt += 1
         with progress.stage("certify"):
@@ -77,13 +82,19 @@ def solve_and_certify(
         certificate = Certificate(
             runs, trial.failures, risk, settings.delta, loop.steps, attempt, calls
         )
+        failed = f"{trial.failures:,} of {runs:,} closed-loop runs failed"
+        if problem.proves:
+            if not trial.failures:
+                return Outcome("proved", None, arena, strategy, controller, certificate)
+            reason = f"{failed}, so an assumption of the proof is false"
+            return Outcome("uncertified", reason, arena, strategy, controller, certificate)
         if risk <= settings.risk:
             return Outcome("certified", None, arena, strategy, controller, certificate)
 
         repaired = _repaired(arena, trial.evidence)
-        stuck = repaired.relation == arena.relation
+        stuck = repaired == arena
         if stuck or attempt == ATTEMPTS:
-            reason = f"{trial.failures:,} of {runs:,} closed-loop runs failed, " + (
+            reason = f"{failed}, " + (
                 "and they showed no new transition" if stuck else f"after {attempt - 1} repairs"
             )
             return Outcome("uncertified", reason, arena, strategy, controller, certificate)
@@ -94,13 +105,16 @@ def _starts(problem: Problem, objective: Objective, strategy: Strategy) -> Start
     """Uniform on the start set, or else on the winning cells outside the goal."""
     grid, universe = problem.grid, objective.universe
     if problem.start:
-        return UniformPoints(problem.start, grid).draw
+        points = UniformPoints(problem.start, grid)
+        return lambda rng, count: (points.draw(rng, count), None)
     cells = strategy.winning & ~objective.goal
     members = universe.members(strategy.winning if cells == universe.engine.false else cells)
+    ends = [(-math.inf, math.inf) if a.periodic else (a.low, a.high) for a in grid.axes]
 
-    def draw(rng: np.random.Generator, count: int) -> Floats:
+    def draw(rng: np.random.Generator, count: int) -> tuple[Floats, Floats]:
         corners = grid.corners(members.select(rng.integers(members.count, size=count)))
-        return corners + grid.widths[:, None] * rng.random(corners.shape)
+        readings = corners + grid.widths[:, None] * rng.random(corners.shape)
+        return grid.blurred(readings, rng).clip(*np.array(ends).T[..., None]), readings
 
     return draw
 

@@ -10,13 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bddabs import limits
+from bddabs.abstraction.points import root_seed
 from bddabs.control.controller import Controller
 from bddabs.errors import UsageError
 from bddabs.language.reader import read_problem
 from bddabs.language.syntax import read_source
 from bddabs.native import Floats
 from bddabs.plants import open_plant
-from bddabs.refinement.closed_loop import ClosedLoop, Ending
+from bddabs.refinement.closed_loop import ClosedLoop
+from bddabs.refinement.judges import Ending
 
 _SENTENCES = {
     Ending.DONE: "Done in {steps}.",
@@ -28,6 +30,7 @@ _SENTENCES = {
     Ending.MISSED_GOAL: "Failed after {steps}: the controller stopped outside the goal.",
     Ending.NO_INPUT: "Stopped after {steps}: no input, since this state's cell does not win.",
     Ending.TOO_LATE: "Failed: the goal was not reached within {steps}.",
+    Ending.UNSETTLED: "Failed after {steps}: outside the region more often than the solver allows.",
 }
 
 
@@ -54,10 +57,12 @@ def simulate(
     *,
     steps: int | None = None,
     spec: str | os.PathLike[str] | None = None,
+    seed: int = 0,
 ) -> Trajectory:
     """Run `controller` from `start` on the plant of its own spec, or of `spec`.
 
-    `steps` replaces the deadline or the horizon. A Python plant's file is executed.
+    `steps` replaces the deadline or the horizon, and `seed` draws the sensor errors and
+    disturbances. A Python plant's file is executed.
     """
     state = controller.as_states(start, 1)
     problem = read_problem(read_source(Path(spec)) if spec else controller.source)
@@ -69,7 +74,7 @@ def simulate(
             raise UsageError(f"the number of steps must not be negative, but is {steps}")
         limits.require(steps, limits.TASK_STEPS, "steps", "Simulate fewer.")
         loop.steps = steps
-    samples = list(loop.run(state))
+    samples = list(loop.run(state, np.random.default_rng(root_seed(seed))))
     numbers = [sample.inputs[0] for sample in samples[:-1]]
     states = np.hstack([sample.states for sample in samples]).T
     return Trajectory(states, problem.inputs.table.T[numbers], Ending(samples[-1].endings[0]))

@@ -38,6 +38,7 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "min": np.minimum,
     "max": np.maximum,
     "if": np.where,
+    "jump": np.zeros_like,  # the slope of a step function: 0, but unbounded on a box with a step
 }
 _LOGIC: dict[str, Callable[..., Any]] = {
     "lt": np.less,
@@ -233,6 +234,17 @@ def walk(roots: Iterable[Expr], known: Container[Expr] = ()) -> list[Expr]:
 
 def variables_in(*roots: Expr) -> set[Expr]:
     return {node for node in walk(roots) if node.op == "variable"}
+
+
+def invariant_parts(roots: Sequence[Expr], fixed: Iterable[Expr]) -> list[Expr]:
+    """The largest parts of `roots` that depend on `fixed` variables alone."""
+    steady, used = set(fixed), list(roots)
+    for node in walk(roots):
+        if node.args and all(arg in steady or arg.is_constant for arg in node.args):
+            steady.add(node)
+        else:
+            used += node.args
+    return [node for node in dict.fromkeys(used) if node in steady]
 
 
 def substitute(roots: Sequence[Expr], replacements: Mapping[Expr, Expr]) -> list[Expr]:

@@ -7,7 +7,7 @@ Cells and inputs are numbered with the last axis fastest. Batches of points have
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -38,6 +38,7 @@ class Axis:
     cells: int
     periodic: bool = False
     integer: bool = False
+    error: float = 0.0  # the most by which a reading differs from the true value
 
     @property
     def variable(self) -> Expr:
@@ -69,13 +70,13 @@ class Axis:
         return (self.low * (self.cells - k) + self.high * k) / self.cells
 
     def bounds(self, first: Ints, last: Ints) -> tuple[Floats, Floats]:
-        """The closed range of the snapped values in cells `first` to `last`."""
+        """The closed range of the snapped true values behind readings in `first` to `last`."""
         if self.integer:
             return self.edge(first), self.edge(last)
         high = self.edge(last + 1) - self.tolerance
         if not self.periodic:
             high = np.where(last == self.cells - 1, self.high, high)
-        return np.where(first == 0, self.low, self.edge(first)), high
+        return np.where(first == 0, self.low, self.edge(first)) - self.error, high + self.error
 
     def contains(self, x: Expr) -> Expr:
         """Whether `x` lies between the axis's ends; never for NaN."""
@@ -146,6 +147,15 @@ class Grid:
         return np.array([axis.width for axis in self.axes])
 
     @property
+    def errors(self) -> Floats:
+        return np.array([axis.error for axis in self.axes])
+
+    @property
+    def exact(self) -> Grid:
+        """The same cells, read without error."""
+        return Grid(tuple(replace(axis, error=0.0) for axis in self.axes))
+
+    @property
     def precision(self) -> float:
         """Half a cell's diagonal."""
         return math.hypot(*self.widths) / 2
@@ -171,6 +181,10 @@ class Grid:
 
     def canonical(self, points: Floats) -> Floats:
         return np.array(self._canonical(*points))
+
+    def blurred(self, points: Floats, rng: np.random.Generator) -> Floats:
+        """`points`, each moved by a uniform sensor error."""
+        return points + self.errors[:, None] * rng.uniform(-1, 1, points.shape)
 
     def indices(self, cells: Ints) -> tuple[Ints, ...]:
         return np.unravel_index(cells, self.shape)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bddabs.space.expressions import (
+    ZERO,
     Expr,
     all_of,
     apply,
@@ -21,6 +22,9 @@ from bddabs.space.expressions import (
     walk,
     where,
 )
+
+_EXACT = {"neg", "abs", "sign", "floor", "min", "max", "if", "jump"}
+_ROUNDING = 2.0**-49  # 8 ulps or more, which covers the library functions; it keeps 0 and signs
 
 
 class Interval(NamedTuple):
@@ -39,11 +43,14 @@ class Verdict(NamedTuple):
     fails: Expr
 
 
-def enclose(roots: Sequence[Expr], box: Mapping[Expr, Interval]) -> list[Any]:
+def enclose(
+    roots: Sequence[Expr], box: Mapping[Expr, Interval], *, real: bool = False
+) -> list[Any]:
     """An `Interval` for each number and a `Verdict` for each predicate, over `box`.
 
     Variables that `box` does not name are points. Rounding is monotonic, so the bounds hold for
-    the values that floating-point evaluation gives.
+    the values that floating-point evaluation gives. With `real` they are rounded outward, and hold
+    for exact arithmetic.
     """
     done: dict[Expr, Any] = dict(box)
     for node in walk(roots, box):
@@ -55,6 +62,9 @@ def enclose(roots: Sequence[Expr], box: Mapping[Expr, Interval]) -> list[Any]:
             done[node] = Interval(low * low, high * high)
         else:
             done[node] = _RULES[node.op](*args)
+        if real and args and not node.is_predicate and node.op not in _EXACT:
+            low, high = done[node]
+            done[node] = Interval(low - abs(low) * _ROUNDING, high + abs(high) * _ROUNDING)
     return [done[root] for root in roots]
 
 
@@ -62,7 +72,7 @@ def _hull(*values: Expr) -> Interval:
     return Interval(smallest(*values), largest(*values))
 
 
-def _defined_if(condition: Expr, bounds: Interval) -> Interval:
+def defined_if(condition: Expr, bounds: Interval) -> Interval:
     return Interval(*(where(condition, end, math.nan) for end in bounds))
 
 
@@ -88,7 +98,7 @@ def _multiply(a: Interval, b: Interval) -> Interval:
 
 def _divide(a: Interval, b: Interval) -> Interval:
     bounds = _scaled("div", a, b.low) if _is_number(b) else _corners("div", a, b)
-    return _defined_if((b.low > 0) | (b.high < 0), bounds)
+    return defined_if((b.low > 0) | (b.high < 0), bounds)
 
 
 def _magnitude(a: Interval) -> Interval:
@@ -139,7 +149,7 @@ def _choose(condition: Verdict, then: Interval, otherwise: Interval) -> Interval
 
 def _power(base: Interval, exponent: Interval) -> Interval:
     defined = (base.low > 0) | all_of([base.low >= 0, exponent.low > 0])
-    return _defined_if(defined, _corners("pow", base, exponent))
+    return defined_if(defined, _corners("pow", base, exponent))
 
 
 _RULES: dict[str, Callable[..., Any]] = {
@@ -152,13 +162,14 @@ _RULES: dict[str, Callable[..., Any]] = {
     "abs": _magnitude,
     "sin": _wave("sin", math.pi / 2),
     "cos": _wave("cos", 0.0),
-    "tan": lambda a: _defined_if(~_meets(a, math.pi / 2, math.pi), _rising("tan")(a)),
-    "asin": lambda a: _defined_if(_within_one(a), _rising("asin")(a)),
-    "acos": lambda a: _defined_if(_within_one(a), _rising("acos")(a[::-1])),
+    "tan": lambda a: defined_if(~_meets(a, math.pi / 2, math.pi), _rising("tan")(a)),
+    "asin": lambda a: defined_if(_within_one(a), _rising("asin")(a)),
+    "acos": lambda a: defined_if(_within_one(a), _rising("acos")(a[::-1])),
     "atan2": _angle,
-    "log": lambda a: _defined_if(a.low >= 0, _rising("log")(a)),
-    "sqrt": lambda a: _defined_if(a.low >= 0, _rising("sqrt")(a)),
+    "log": lambda a: defined_if(a.low >= 0, _rising("log")(a)),
+    "sqrt": lambda a: defined_if(a.low >= 0, _rising("sqrt")(a)),
     "if": _choose,
+    "jump": lambda a: defined_if(a.low >= a.high, Interval(ZERO, ZERO)),
     "lt": lambda a, b: Verdict(a.high < b.low, a.low >= b.high),
     "le": lambda a, b: Verdict(a.high <= b.low, a.low > b.high),
     "and": lambda p, q: Verdict(p.holds & q.holds, p.fails | q.fails),

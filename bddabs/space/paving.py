@@ -32,7 +32,8 @@ class Paving:
         self.axes = [grid.axes[k] for k in self.numbers]
         box = {axis.variable: Interval.named(axis.name) for axis in self.axes}
         ends = [end for side in zip(*box.values()) for end in side]
-        self._judge = Evaluator(ends, verdict(predicate, box, []))
+        wrapped = [axis for axis in self.axes if axis.periodic and axis.error]
+        self._judge = Evaluator(ends, verdict(predicate, box, wrapped))
         self._cuts = [_cuts(predicate, axis) for axis in self.axes]
 
     def boxes(self, first: Ints, last: Ints) -> tuple[Floats, Floats]:
@@ -111,7 +112,7 @@ def _cuts(predicate: Expr, axis: Axis) -> Floats:
 
 def cells_that_would_do(predicate: Expr, grid: Grid) -> Sequence[Axis]:
     """Finer axes on which the predicate holds a whole cell; none if it has no volume to hold."""
-    paving = Paving(predicate, grid)
+    paving = Paving(predicate, grid.exact)
     if not paving.axes:
         return []
     low, high, inside = paving.cover()
@@ -120,8 +121,10 @@ def cells_that_would_do(predicate: Expr, grid: Grid) -> Sequence[Axis]:
     room = np.where(integer, 1, np.minimum(1, (high - low) / pitches)).prod(axis=0) * inside
     if not room.any():
         return []
-    best = room.argmax()
-    finer = [_fit(*ends) for ends in zip(paving.axes, low[:, best], high[:, best])]
+    best, errors = room.argmax(), grid.errors[paving.numbers]
+    finer = [
+        _fit(*ends) for ends in zip(paving.axes, low[:, best] + errors, high[:, best] - errors)
+    ]
     if any(axis is None for axis in finer):
         return []
     return [new for new, old in zip(finer, paving.axes) if new and new != old]
@@ -147,7 +150,7 @@ class UniformPoints:
         self._region = region
         self._grid = grid
         self._holds = Evaluator(grid.variables, [region.predicate])
-        paving = Paving(region.predicate, grid)
+        paving = Paving(region.predicate, grid.exact)
         low, high = paving.cover()[:2] if paving.axes else (np.empty((0, 1)),) * 2
         self._low = np.array([[axis.low] * low.shape[1] for axis in grid.axes])
         top = np.array([[axis.high] * low.shape[1] for axis in grid.axes])

@@ -1,4 +1,4 @@
-"""Keeping a right-hand side the same on every turn of a periodic axis."""
+"""How right-hand sides answer to a shift of one state, such as a full turn of an angle."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from bddabs.space.expressions import Expr, substitute, walk
-from bddabs.space.grid import Axis, Grid
+from bddabs.space.grid import Grid
 
 
 def on_the_circle(grid: Grid, sides: Sequence[Expr]) -> list[Expr]:
@@ -14,25 +14,28 @@ def on_the_circle(grid: Grid, sides: Sequence[Expr]) -> list[Expr]:
     wrapped = {
         axis.variable: axis.wrap(axis.variable)
         for axis in grid.axes
-        if axis.periodic and not _repeats(sides, axis)
+        if axis.periodic and any(gains(sides, axis.variable, axis.span, waves=True))
     }
     return substitute(sides, wrapped)
 
 
-def _repeats(sides: Sequence[Expr], axis: Axis) -> bool:
-    """Whether one turn plainly changes nothing, as in `sin(2*angle + u)`."""
-    gain: dict[Expr, float] = {}  # what one turn adds to each node; NaN if that varies
+def gains(sides: Sequence[Expr], x: Expr, amount: float, *, waves: bool = False) -> list[float]:
+    """What adding `amount` to `x` plainly adds to each side, or NaN where that may vary.
+
+    With `waves`, whole turns inside a sine, as in `sin(2*angle + u)`, are seen to add nothing.
+    """
+    gain: dict[Expr, float] = {}
     for node in walk(sides):
-        gains = [gain[arg] for arg in node.args]
+        added = [gain[arg] for arg in node.args]
         numbers = [arg.value for arg in node.args if arg.is_constant]
-        if not any(gains):
-            gain[node] = axis.span if node is axis.variable else 0.0
+        if not any(added):
+            gain[node] = amount if node is x else 0.0
         elif node.op in ("add", "sub", "neg"):
-            gain[node] = sum(gains[:-1]) + (gains[-1] if node.op == "add" else -gains[-1])
+            gain[node] = sum(added[:-1]) + (added[-1] if node.op == "add" else -added[-1])
         elif node.op == "mul" and numbers:
-            gain[node] = sum(gains) * numbers[0]
-        elif node.op in ("sin", "cos", "tan") and math.isfinite(gains[0]):
-            gain[node] = 0.0 if abs(math.remainder(gains[0], math.tau)) < 1e-14 else math.nan
+            gain[node] = sum(added) * numbers[0]
+        elif waves and node.op in ("sin", "cos", "tan") and math.isfinite(added[0]):
+            gain[node] = 0.0 if abs(math.remainder(added[0], math.tau)) < 1e-14 else math.nan
         else:
             gain[node] = math.nan
-    return not any(gain[side] for side in sides)
+    return [gain[side] for side in sides]

@@ -12,11 +12,13 @@ from bddabs.symbolic.engine import Engine, Set
 
 
 class DdEngine(Engine):
-    def __init__(self, names: Sequence[str], manager: Any = None) -> None:
+    def __init__(self, names: Sequence[str], manager: Any = None, memory: int = 2**40) -> None:
         """Use the user's `manager`, as it is configured, or a new one that keeps its order."""
         if manager is None:
             manager = dd.BDD()
             manager.configure(reordering=False)
+            if "max_memory" in manager.configure():  # pure Python has no such setting
+                manager.configure(max_memory=memory)
         self._manager = manager
         self._names = list(names)
         self._library = importlib.import_module(type(manager).__module__)

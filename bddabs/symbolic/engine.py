@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -56,16 +59,10 @@ class Engine(ABC):
         """Free dead nodes if it is worth it. Long loops call this once a round."""
 
     def union(self, sets: Iterable[Set]) -> Set:
-        """Joins sets of like size first, so that many small ones cost no more than they must."""
-        stack: list[Set] = []
-        for count, part in enumerate(sets, start=1):
-            while count % 2 == 0:
-                part, count = stack.pop() | part, count // 2
-            stack.append(part)
-        whole = self.false
-        while stack:
-            whole |= stack.pop()
-        return whole
+        joined = Union(self)
+        for part in sets:
+            joined.add(part)
+        return joined.whole()
 
     def intersection(self, sets: Iterable[Set]) -> Set:
         return ~self.union(~part for part in sets)
@@ -101,14 +98,44 @@ class Engine(ABC):
         return builder.finish(renumbered[[numbers[root] for root in roots]])
 
 
-def open_engine(name: str, variables: Sequence[str], work: int, jobs: int = 1) -> Engine:
-    """A fresh engine. `work` is roughly the number of pairs, and sizes its cache."""
+class Union:
+    """Joins sets of like size first, so that many small ones cost no more than they must."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._stack = [engine.false]
+        self._count = 0
+
+    def add(self, part: Set) -> None:
+        self._count = count = self._count + 1
+        while count % 2 == 0:
+            part, count = self._stack.pop() | part, count // 2
+        self._stack.append(part)
+
+    def whole(self) -> Set:
+        return functools.reduce(operator.or_, reversed(self._stack))
+
+
+def open_engine(
+    name: str, variables: Sequence[str], work: int, jobs: int = 1, memory: int = 2**32
+) -> Engine:
+    """A fresh engine of at most `memory` bytes. `work`, about the number of pairs, sizes it."""
     if name == "oxidd":
         from bddabs.symbolic.oxidd_engine import OxiddEngine
 
-        return OxiddEngine(len(variables), work, jobs)
+        return OxiddEngine(len(variables), work, jobs, memory)
     if name == "dd":
         from bddabs.symbolic.dd_engine import DdEngine
 
-        return DdEngine(variables)
+        return DdEngine(variables, memory=memory)
     raise UsageError(f"the engine is oxidd or dd, not '{name}'{did_you_mean(name, ENGINES)}")
+
+
+@contextmanager
+def exhaustion_as_memory_error() -> Iterator[None]:
+    """CUDD answers with a null pointer at its memory limit, which dd reports in its own ways."""
+    try:
+        yield
+    except (RuntimeError, ValueError) as error:
+        if "NULL" not in str(error) and "out of memory" not in str(error):
+            raise
+        raise MemoryError from None

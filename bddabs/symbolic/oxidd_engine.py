@@ -10,15 +10,19 @@ from oxidd.util import BooleanOperator
 
 from bddabs.symbolic.engine import Engine, Set
 
-_CAPACITY = 2**27  # only reserved; memory is taken as nodes are made
+_BYTES_PER_NODE = 32  # with its entry in the unique table; taken only as nodes are made
+_BYTES_PER_CACHE_ENTRY = 20
 _FIRST_COLLECTION = 2**23
+_WORTH_THREADS = 2**24  # below this many pairs, handing work over costs more than it saves
 
 
 class OxiddEngine(Engine):
-    def __init__(self, variables: int, work: int, jobs: int) -> None:
-        cache = 1 << min(max(work.bit_length() + 2, 12), 23)
-        self._manager = BCDDManager(_CAPACITY, cache, jobs)
-        self._collect_at = _FIRST_COLLECTION
+    def __init__(self, variables: int, work: int, jobs: int, memory: int) -> None:
+        room = (memory // 8 // _BYTES_PER_CACHE_ENTRY).bit_length() - 1
+        cache = 1 << max(min(work.bit_length(), 22, room), 12)
+        capacity = min(max(memory // _BYTES_PER_NODE, 2**16), 2**30)
+        self._manager = BCDDManager(capacity, cache, jobs if work > _WORTH_THREADS else 1)
+        self._collect_at = self._slack = min(_FIRST_COLLECTION, capacity // 4)
         self.variables = [self._manager.var(k) for k in self._manager.add_vars(variables)]
         self.true, self.false = self._manager.true(), self._manager.false()
         self.ite = BCDDFunction.ite
@@ -54,4 +58,4 @@ class OxiddEngine(Engine):
         # OxiDD would collect only when its whole capacity is nearly spent.
         if self._manager.approx_num_inner_nodes() > self._collect_at:
             self._manager.gc()
-            self._collect_at = _FIRST_COLLECTION + 2 * self._manager.num_inner_nodes()
+            self._collect_at = self._slack + 2 * self._manager.num_inner_nodes()

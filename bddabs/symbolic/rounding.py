@@ -6,6 +6,7 @@ import numpy as np
 
 from bddabs import limits
 from bddabs.space.expressions import TRUE, Expr, any_of, variables_in
+from bddabs.space.grid import Grid
 from bddabs.space.paving import Paving
 from bddabs.space.regions import Rounding
 from bddabs.symbolic.diagram import Builder
@@ -18,24 +19,27 @@ _WORTH_JUDGING = 512  # fewer boxes than this are cheaper to split than to judge
 _DEEPEST_SPLIT = 32
 
 
-def cells_of(universe: Universe, predicate: Expr, rounding: Rounding) -> Set:
+def cells_of(
+    universe: Universe, predicate: Expr, rounding: Rounding, grid: Grid | None = None
+) -> Set:
+    """Cells are widened by the sensor errors of `grid`, which is the universe's unless given."""
+    engine, boxes = universe.engine, grid or universe.layout.grid
+
+    def inside(part: Expr, depth: int) -> Set:
+        """A cell is inside a conjunction if it is inside each part, and inside a union of parts
+        with no axis in common if it is inside one. The rest is paved."""
+        if part.is_constant:
+            return engine.true if part is TRUE else engine.false
+        if depth < _DEEPEST_SPLIT:
+            if len(parts := _operands(part, "and")) > 1:
+                return engine.intersection(inside(smaller, depth + 1) for smaller in parts)
+            if len(parts := _independent(_operands(part, "or"))) > 1:
+                return engine.union(inside(smaller, depth + 1) for smaller in parts)
+        return _pave(universe, Paving(part, boxes))
+
     if rounding is Rounding.INWARD:
-        return universe.cells & _inside(universe, predicate, 0)
-    return universe.cells & ~_inside(universe, ~predicate, 0)
-
-
-def _inside(universe: Universe, predicate: Expr, depth: int) -> Set:
-    """A cell is inside a conjunction if it is inside each part, and inside a union of parts with
-    no axis in common if it is inside one. The rest is paved."""
-    engine = universe.engine
-    if predicate.is_constant:
-        return engine.true if predicate is TRUE else engine.false
-    if depth < _DEEPEST_SPLIT:
-        if len(parts := _operands(predicate, "and")) > 1:
-            return engine.intersection(_inside(universe, part, depth + 1) for part in parts)
-        if len(parts := _independent(_operands(predicate, "or"))) > 1:
-            return engine.union(_inside(universe, part, depth + 1) for part in parts)
-    return _pave(universe, Paving(predicate, universe.layout.grid))
+        return universe.cells & inside(predicate, 0)
+    return universe.cells & ~inside(~predicate, 0)
 
 
 def _operands(predicate: Expr, op: str) -> list[Expr]:

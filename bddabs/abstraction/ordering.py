@@ -1,0 +1,64 @@
+"""The variable order, from the structure of the equations."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from bddabs.abstraction.structure import Group
+from bddabs.language.problem import Problem
+from bddabs.symbolic.layout import Field, Layout, Role
+
+
+def blocks_of(groups: Sequence[Group]) -> list[list[int]]:
+    """The axes from the top of the order down, in blocks whose bits are interleaved.
+
+    Axes that drive each other form a block, and so do the shifted axes of one group. A driven
+    block goes above its drivers: the relation is larger that way, but in each round of a fixed
+    point most of the winning set's lower part is the same as before, and is found in the cache.
+    Parts of the plant that do not act on each other are kept apart.
+    """
+    drivers = {k: set(group.states) for group in groups for k in group.axes}
+    upstream = {k: _reachable(k, drivers) for k in sorted(drivers)}
+    linked = {k: drivers[k] | {j for j in drivers if k in drivers[j]} for k in drivers}
+    blocks: dict[tuple[int, int, tuple[int, ...]], list[int]] = {}
+    for k, behind in upstream.items():
+        drives = any(k in drivers[j] for j in drivers)
+        shared = behind if drives or not drivers[k] else behind - {k}
+        blocks.setdefault(
+            (min(_reachable(k, linked)), -len(behind), tuple(sorted(shared))), []
+        ).append(k)
+    return [axes for _, axes in sorted(blocks.items())]
+
+
+def _reachable(start: int, edges: Mapping[int, set[int]]) -> set[int]:
+    found = {start}
+    while not (more := set().union(*(edges[k] for k in found))) <= found:
+        found |= more
+    return found
+
+
+def layout_of(problem: Problem, groups: Sequence[Group]) -> Layout:
+    """Each input goes below the last block that it acts on."""
+    blocks = blocks_of(groups)
+    depth = {k: number for number, block in enumerate(blocks) for k in block}
+    below = [
+        max(
+            (depth[k] for g in groups if u in g.inputs for k in g.involved), default=len(blocks) - 1
+        )
+        for u in range(len(problem.inputs.axes))
+    ]
+    order: list[list[Field]] = []
+    for number, block in enumerate(blocks):
+        order.append([Field(Role.STATE, k) for k in block])
+        order += [[Field(Role.INPUT, u)] for u, place in enumerate(below) if place == number]
+    return Layout.of(problem.grid, problem.inputs, order)
+
+
+def clusters_of(groups: Sequence[Group]) -> list[list[int]]:
+    """The axes whose relations are conjoined: a block of drivers, or else one shifted axis."""
+    shifted = {k for group in groups for k in group.shifted}
+    return [
+        cluster
+        for block in blocks_of(groups)
+        for cluster in ([[k] for k in block] if shifted.issuperset(block) else [block])
+    ]

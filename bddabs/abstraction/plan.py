@@ -1,0 +1,60 @@
+"""How a problem will be abstracted, decided before any work; a hopeless one is refused here."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from bddabs import limits
+from bddabs.abstraction.stopping import stopping_rule
+from bddabs.abstraction.structure import Group, groups_of
+from bddabs.errors import UsageError
+from bddabs.language.problem import Problem, PythonFunction, Sampled
+
+_WORTH_FACTORING = 10**7  # pairs; fewer are sampled whole, which gives a tighter relation
+
+
+@dataclass(frozen=True)
+class Plan:
+    groups: list[Group]
+    factored: bool  # one table for each group, and not one entry for each pair
+    rows: int  # of the tables, or the pairs
+
+
+def plan_of(problem: Problem, own_distribution: bool = False) -> Plan:
+    groups, settings = groups_of(problem), problem.abstraction
+    rows = sum(group.rows for group in groups)
+    factored = not isinstance(settings, Sampled) or settings.factored
+    if own_distribution and factored:
+        raise UsageError("a sampler of your own needs 'abstraction sampled', without 'factored'")
+    if isinstance(settings, Sampled) and factored is None:
+        possible = settings.bound != "paper" and not own_distribution
+        factored = possible and problem.pairs > max(_WORTH_FACTORING, 4 * rows)
+    plan = Plan(groups, bool(factored), rows if factored else problem.pairs)
+    _require_feasible(problem, plan)
+    return plan
+
+
+def _require_feasible(problem: Problem, plan: Plan) -> None:
+    grid, settings = problem.grid, problem.abstraction
+    largest = max(plan.groups, key=lambda group: group.rows)
+    what, axes = "pairs of cell and input", len(grid.axes)
+    if plan.factored and plan.rows != problem.pairs:
+        what = f"table rows, for {limits.rounded(problem.pairs)} {what}"
+        axes = max(len(largest.states), 1)
+    if isinstance(problem.plant, PythonFunction):
+        why = "A black box is tried on every pair; equations may need far fewer."
+    elif not plan.factored and 4 * largest.rows < problem.pairs:
+        why = "With 'abstraction sampled { factored = true }' far fewer would do."
+    else:
+        names = [grid.names[k] for k in largest.states]
+        names += [problem.inputs.names[k] for k in largest.inputs]
+        why = f"The next {grid.names[largest.axes[0]]} depends on all of {', '.join(names)}."
+    factor = (plan.rows / limits.ROWS) ** (1 / axes)
+    advice = (
+        f"{why} Use {factor + 0.05:.1f} times fewer cells on each axis, or fewer states or inputs."
+    )
+    limits.require(plan.rows, limits.ROWS, what, advice)
+    if isinstance(settings, Sampled):
+        points = plan.rows * stopping_rule(settings, grid.size, plan.rows).fewest_points
+        advice = "Use fewer cells, a larger mu, or 'bound = sequential'."
+        limits.require(points, limits.SAMPLED_POINTS, "points to sample", advice)

@@ -1,0 +1,111 @@
+"""Which states and inputs each next-state axis depends on, and which axes are only shifted."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bddabs.language.problem import Growth, Map, Ode, Problem, PythonFunction, radius
+from bddabs.plants.runge_kutta import runge_kutta
+from bddabs.space.expressions import Expr, constant, variables_in
+from bddabs.space.intervals import Interval
+from bddabs.space.periodic import gains, on_the_circle
+from bddabs.symbolic.layout import Field, Role
+
+
+@dataclass(frozen=True)
+class Group:
+    """Axes whose next values depend on the same `states` and `inputs`, all given by number.
+
+    A `shifted` axis moves by an amount that depends on those, and not on where it is itself.
+    """
+
+    axes: tuple[int, ...]
+    shifted: frozenset[int]
+    states: tuple[int, ...]
+    inputs: tuple[int, ...]
+    shape: tuple[int, ...]  # of its table, which has a row for each combination of the fields
+
+    @property
+    def fields(self) -> list[Field]:
+        states = [Field(Role.STATE, number) for number in self.states]
+        return states + [Field(Role.INPUT, number) for number in self.inputs]
+
+    @property
+    def rows(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def involved(self) -> list[int]:
+        """The axes that a row gives a start value."""
+        return sorted({*self.states, *self.axes})
+
+
+def groups_of(problem: Problem) -> list[Group]:
+    grid, inputs = problem.grid, problem.inputs
+    members: dict[tuple[tuple[int, ...], tuple[int, ...]], list[int]] = {}
+    shifted = set()
+    for number in range(len(grid.axes)):
+        needs, translates = _needs(problem, number)
+        if translates:
+            shifted.add(number)
+        states = tuple(k for k, x in enumerate(grid.variables) if x in needs)
+        controls = tuple(k for k, u in enumerate(inputs.variables) if u in needs)
+        members.setdefault((states, controls), []).append(number)
+    return [
+        Group(
+            tuple(axes),
+            frozenset(shifted.intersection(axes)),
+            states,
+            controls,
+            (*(grid.shape[k] for k in states), *(inputs.shape[k] for k in controls)),
+        )
+        for (states, controls), axes in members.items()
+    ]
+
+
+def _needs(problem: Problem, number: int) -> tuple[set[Expr], bool]:
+    """The variables behind one axis's next value, and whether it is only shifted."""
+    grid, plant = problem.grid, problem.plant
+    x = grid.variables[number]
+    if isinstance(plant, PythonFunction):
+        return {*grid.variables, *problem.inputs.variables}, False
+    side = plant.sides[number]
+    needs = variables_in(side)
+    translates = isinstance(plant, Ode) or gains([side], x, 1.0) == [1.0]
+    if translates and isinstance(plant, Map):
+        needs.remove(x)
+    if isinstance(growth := problem.abstraction, Growth):
+        radii = dict(zip(map(radius, grid.names), growth.sides))
+        needs |= closure(variables_in(growth.sides[number]), radii if growth.is_ode else {})
+    if isinstance(plant, Ode):
+        needs = closure(needs, dict(zip(grid.variables, plant.sides)))
+    return needs, translates and x not in needs
+
+
+def closure(variables: set[Expr], rates: Mapping[Expr, Expr]) -> set[Expr]:
+    """`variables`, and all that drive them through `rates`."""
+    while not (more := variables_in(*(rates[x] for x in variables if x in rates))) <= variables:
+        variables = variables | more
+    return variables
+
+
+def sides_of(problem: Problem, plant: Ode | Map, group: Group) -> dict[Expr, Expr]:
+    """The equations that a group needs, by state."""
+    grid = problem.grid
+    if isinstance(plant, Map):
+        return {grid.variables[k]: plant.sides[k] for k in group.axes}
+    rates = on_the_circle(grid, [plant.sides[k] for k in group.involved])
+    return {grid.variables[k]: rate for k, rate in zip(group.involved, rates)}
+
+
+def step_of(
+    problem: Problem, plant: Ode | Map, group: Group, steps: int
+) -> tuple[dict[Expr, Expr], dict[Expr, Interval]]:
+    """One of the `steps` steps in a period: the updates, and for an ODE a box around the path."""
+    sides = sides_of(problem, plant, group)
+    if isinstance(plant, Map):
+        return sides, {}
+    step = runge_kutta(list(sides), list(sides.values()), constant(plant.period / steps))
+    return dict(zip(sides, step.end)), dict(zip(sides, step.path))

@@ -1,0 +1,97 @@
+"""Rows of a group's table, and the ranges of cells that they lead to."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bddabs.abstraction.structure import Group
+from bddabs.language.problem import Problem
+from bddabs.native import Bools, Floats, Ints
+from bddabs.plants.recurrence import Columns
+from bddabs.symbolic.layout import Field, Role
+
+
+class Range(NamedTuple):
+    """Cells `first` to `last` along one axis; for a shifted axis, counted from the source cell.
+
+    A row that is not `finite`, or not `inside` the domain, has no range.
+    """
+
+    first: Ints
+    last: Ints
+    finite: Bools
+    inside: Bools
+
+    def hull(self, other: Range) -> Range:
+        return Range(
+            np.minimum(self.first, other.first),
+            np.maximum(self.last, other.last),
+            self.finite & other.finite,
+            self.inside & other.inside,
+        )
+
+
+# For each axis of a group: the range of the next reading, then those of the path's segments.
+Ranges = dict[int, list[Range]]
+
+
+class Rows:
+    """Some rows of a group's table. A shifted axis is put in a cell that begins at 0."""
+
+    def __init__(self, problem: Problem, group: Group, numbers: Ints) -> None:
+        self.numbers = numbers
+        self._grid = grid = problem.grid
+        self._shifted = group.shifted
+        columns = np.unravel_index(numbers, group.shape) if group.shape else ()
+        self.indices: dict[Field, Ints] = dict(zip(group.fields, columns))
+        self.corners: dict[int, Floats] = {k: np.zeros(len(numbers)) for k in group.involved}
+        self.inputs: Columns = {}
+        for (role, k), index in self.indices.items():
+            if role is Role.STATE:
+                self.corners[k] = grid.axes[k].edge(index)
+            else:
+                axis = problem.inputs.axes[k]
+                self.inputs[axis.variable] = np.array(axis.values)[index]
+
+    def chosen(self, which: Bools | Ints) -> dict[Field, Ints]:
+        return {field: index[which] for field, index in self.indices.items()}
+
+    def own_cell(self, number: int) -> Any:
+        """The source cell along an axis, as a `Range` counts it."""
+        return self.indices.get(Field(Role.STATE, number), 0)
+
+    def cells(self, number: int, low: Floats, high: Floats, *, whole: Any = False) -> Range:
+        """The cells that meet [low, high] or lie within the quantiser's tolerance of it.
+
+        On an integer axis, `whole` says that only whole numbers in that range can occur.
+        """
+        axis, shifted = self._grid.axes[number], number in self._shifted
+        finite = np.isfinite(low) & np.isfinite(high)
+        far = 2.0**30 * axis.pitch
+        origin, slack = 0.0 if shifted else axis.low, 3 * axis.tolerance
+        below, above = (np.where(finite, end - origin, 0).clip(-far, far) for end in (low, high))
+        inside = (below > -far) & (above < far)
+        if axis.integer:
+            first, last = np.rint(below), np.rint(above)
+            inside &= whole | (np.maximum(above - first, first - below) <= axis.tolerance)
+        else:
+            first = np.floor((below - slack) / axis.width)
+            last = np.floor((above + slack) / axis.width)
+        if not (shifted or axis.periodic):
+            inside &= (low >= axis.low - axis.tolerance) & (high <= axis.high + axis.tolerance)
+            first, last = first.clip(0, axis.cells - 1), last.clip(0, axis.cells - 1)
+        return Range(first.astype(np.int64), last.astype(np.int64), finite, inside)
+
+
+class Table(ABC):
+    """One way to fill in a group's table."""
+
+    chunk = 2**14  # rows at a time
+    thread_safe = True
+
+    @abstractmethod
+    def fill(self, rows: Rows) -> tuple[Ranges, int]:
+        """The ranges of these rows, and the number of plant calls spent on them."""
