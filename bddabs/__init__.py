@@ -22,6 +22,7 @@ from bddabs.errors import (
 if TYPE_CHECKING:
     from bddabs.control.controller import Controller
     from bddabs.control.storage import load_controller
+    from bddabs.refinement.estimate import estimate
     from bddabs.refinement.simulation import simulate
     from bddabs.result import Result
     from bddabs.synthesis import synthesize
@@ -36,6 +37,7 @@ __all__ = [
     "Result",
     "SpecError",
     "UsageError",
+    "estimate",
     "load_controller",
     "simulate",
     "synthesize",
@@ -44,6 +46,7 @@ __all__ = [
 _HOMES = {
     "Controller": "control.controller",
     "Result": "result",
+    "estimate": "refinement.estimate",
     "load_controller": "control.storage",
     "simulate": "refinement.simulation",
     "synthesize": "synthesis",

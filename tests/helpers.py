@@ -30,14 +30,19 @@ def universe_of(grid, inputs, engine="oxidd", rng=None):
     return Universe(layout, open_engine(engine, layout.names, 1000))
 
 
+def holds(universe, bdd, columns):
+    """Which rows of cell and input numbers are in a BDD."""
+    layout, diagram = universe.layout, universe.engine.dump([bdd])
+    nodes = np.full(len(columns[Role.STATE]), diagram.roots[0])
+    return layout.descend(diagram, nodes, layout.split(columns)) == 1
+
+
 def as_set(universe, bdd, *roles):
     """The tuples of cell and input numbers in a BDD, found by trying each."""
     layout = universe.layout
     sizes = [layout.inputs.size if role is Role.INPUT else layout.grid.size for role in roles]
     rows = np.array(list(itertools.product(*map(range, sizes))))
-    diagram = universe.engine.dump([bdd])
-    nodes = np.full(len(rows), diagram.roots[0])
-    inside = layout.descend(diagram, nodes, layout.split(dict(zip(roles, rows.T)))) == 1
+    inside = holds(universe, bdd, dict(zip(roles, rows.T)))
     assert universe.count(bdd, *roles) == inside.sum(), "an unused code is in the set"
     return {tuple(row) if len(roles) > 1 else row[0] for row in rows[inside].tolist()}
 

@@ -107,7 +107,8 @@ def test_the_way_it_is_typed_or_saved_changes_nothing(change, tmp_path):
     "name", ["s", "period", "cells", "error", "state", "θ", "int", "__x", "np"]
 )
 def test_any_word_can_name_a_state(name):
-    text = f"state {name} in 0..1\nstate y in 0..1\nspec stay {name} < 1\n"
+    text = f"state {name} in [0, 1] cells 2\nstate y in [0, 1] cells 2\n"
+    text += f"spec stay {name} < 1\n"
     problem = problem_of(text + f"plant ode period 1 {{ y' = 1\n {name}' = {name} }}")
     assert problem.grid.names == (name, "y")
 

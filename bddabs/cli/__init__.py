@@ -12,10 +12,16 @@ import re
 import sys
 from collections.abc import Sequence
 
-from bddabs.cli import info, lookup, simulate, synth
+from bddabs.cli import estimate, info, lookup, simulate, synth
 from bddabs.errors import BddabsError, LimitError
 
-_COMMANDS = {"synth": synth, "simulate": simulate, "lookup": lookup, "info": info}
+_COMMANDS = {
+    "synth": synth,
+    "estimate": estimate,
+    "simulate": simulate,
+    "lookup": lookup,
+    "info": info,
+}
 _NEGATIVE = re.compile(r"-([\d.(]|pi|inf)")
 
 

@@ -13,6 +13,13 @@ from bddabs.work import Progress
 _SECONDS_BETWEEN_LINES = 5
 
 
+def duration(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.0f} {unit}"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"
+
+
 class _Lines(Progress):
     def __init__(self) -> None:
         super().__init__()
@@ -56,4 +63,5 @@ def shown_progress() -> Iterator[Progress]:
         console=rich.console.Console(stderr=True),
         transient=True,
     ) as display:
+        display.console.show_cursor()  # a hard exit could not bring it back
         yield _Bars(display)

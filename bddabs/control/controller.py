@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,7 +37,10 @@ class Controller:
         self.steps = steps
         self.source = source
         self.report: dict[str, Any] = {}
-        self.policy = Policy(layout, diagram, diagram.roots[1:])
+
+    @cached_property
+    def policy(self) -> Policy:
+        return Policy(self.layout, self.diagram, self.diagram.roots[1:])
 
     def wins(self, states: ArrayLike) -> Bools:
         """For states of shape (batch, n): whether each lies in a winning cell."""

@@ -64,6 +64,7 @@ def load_controller(path: str | os.PathLike[str]) -> Controller:
             str(spec["text"]), str(spec["name"]), path.resolve().parent / spec["folder"]
         )
         controller = Controller(layout, diagram, int(header["steps"]), source)
+        controller.policy  # noqa: B018 (building it checks the inputs' numbers)
         controller.report = dict(header["report"])
     except (IndexError, KeyError, TypeError, ValueError) as error:
         raise FileError(f"{path} is damaged: {error}") from error

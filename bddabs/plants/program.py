@@ -70,16 +70,17 @@ def _function(source: str) -> Any:
     return names["program"]
 
 
-def _without_tangents(roots: Sequence[Expr]) -> list[Expr]:
-    while tangents := [node for node in walk(roots) if node.op == "tan"]:
+def _without_tangents(roots: Sequence[Expr], rows: Sequence[Expr]) -> list[Expr]:
+    given = {row: row for row in rows}
+    while tangents := [node for node in walk(roots, given) if node.op == "tan"]:
         quotients = {t: apply("sin", *t.args) / apply("cos", *t.args) for t in tangents}
-        roots = substitute(roots, quotients)
+        roots = substitute(roots, quotients | given)
     return list(roots)
 
 
 class _Writer:
     def __init__(self, rows: Sequence[Expr], updates: Mapping[Expr, Expr]) -> None:
-        results = _without_tangents(list(updates.values()))
+        results = _without_tangents(list(updates.values()), rows)
         self.offsets = {row: k * LANES for k, row in enumerate(rows)}
         order = walk(results, self.offsets)
         limits.require(

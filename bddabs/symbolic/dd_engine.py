@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import importlib
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import dd
+import numpy as np
 
+from bddabs.symbolic.diagram import LEAF, Diagram
 from bddabs.symbolic.engine import Engine, Set
 
 
@@ -48,9 +51,19 @@ class DdEngine(Engine):
     def size(self, f: Any) -> int:
         return len(f)
 
-    def branches(self, f: Any) -> tuple[int, Set, Set]:
-        # `low` and `high` ignore the complement mark.
-        return (f.level, ~f.low, ~f.high) if f.negated else (f.level, f.low, f.high)
+    def nodes(self, roots: Sequence[Any]) -> Diagram:
+        nodes: list[Any] = list(dict.fromkeys([self.false, self.true, *roots]))
+        numbers = {node: number for number, node in enumerate(nodes)}
+        rows = [LEAF, 0, 0, LEAF, 1, 1]
+        for f in itertools.islice(nodes, 2, None):  # which grows on the way
+            rows.append(f.level)
+            # `low` and `high` ignore the complement mark.
+            for child in (~f.low, ~f.high) if f.negated else (f.low, f.high):
+                rows.append(found := numbers.setdefault(child, len(nodes)))
+                if found == len(nodes):
+                    nodes.append(child)
+        level, low, high = np.array(rows, np.int64).reshape(-1, 3).T
+        return Diagram(level, low, high, tuple(numbers[root] for root in roots))
 
     def tidy(self) -> None:
         if hasattr(self._manager, "collect_garbage"):  # CUDD does so by itself

@@ -76,6 +76,22 @@ class Builder:
         return Diagram(level, low, high, tuple(roots.tolist()))
 
 
+def tidied(nodes: Diagram) -> Diagram:
+    """Only the nodes under the roots, sorted and numbered by their function alone."""
+    order = np.argsort(nodes.level, kind="stable")[: len(nodes.level) - nodes.leaves]
+    layers = np.split(order, np.flatnonzero(np.diff(nodes.level[order])) + 1)
+    used = np.zeros(len(nodes.level), bool)
+    used[list(nodes.roots)] = True
+    for k, layer in enumerate(layers):
+        layers[k] = layer = layer[used[layer]]
+        used[nodes.low[layer]] = used[nodes.high[layer]] = True
+    builder, renumbered = Builder(nodes.leaves), np.arange(len(used))
+    for layer in filter(len, reversed(layers)):
+        low, high = renumbered[nodes.low[layer]], renumbered[nodes.high[layer]]
+        renumbered[layer] = builder.join(nodes.level[layer[0]], low, high)
+    return builder.finish(renumbered[list(nodes.roots)])
+
+
 def distinct(values: Ints, bound: int) -> tuple[Ints, Ints]:
     """`np.unique` with its inverse, for values below `bound`, without the cost of an argsort."""
     if bound <= 8 * len(values):

@@ -9,10 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Protocol, Self
 
-import numpy as np
-
 from bddabs.errors import UsageError, did_you_mean
-from bddabs.symbolic.diagram import Builder, Diagram
+from bddabs.symbolic.diagram import Diagram, tidied
 
 ENGINES = ("oxidd", "dd")
 
@@ -51,8 +49,8 @@ class Engine(ABC):
         """The number of nodes."""
 
     @abstractmethod
-    def branches(self, f: Any) -> tuple[int, Set, Set]:
-        """The level, low child and high child of a node that is not constant."""
+    def nodes(self, roots: Sequence[Any]) -> Diagram:
+        """At least the nodes under `roots`, in any order after the two leaves."""
 
     @abstractmethod
     def tidy(self) -> None:
@@ -78,24 +76,7 @@ class Engine(ABC):
 
     def dump(self, roots: Sequence[Set]) -> Diagram:
         """The same arrays for the same functions, whichever engine holds them."""
-        nodes = list(dict.fromkeys([self.false, self.true, *roots]))
-        numbers = {node: number for number, node in enumerate(nodes)}
-        rows = []
-        number = 2
-        while number < len(nodes):
-            level, *children = self.branches(nodes[number])
-            rows.append(level)
-            for child in children:
-                rows.append(found := numbers.setdefault(child, len(nodes)))
-                if found == len(nodes):
-                    nodes.append(child)
-            number += 1
-        levels, low, high = np.array(rows, np.int64).reshape(-1, 3).T
-        builder, renumbered = Builder(), np.arange(len(nodes))
-        for level in sorted(set(levels.tolist()), reverse=True):
-            at = np.flatnonzero(levels == level)
-            renumbered[at + 2] = builder.join(level, renumbered[low[at]], renumbered[high[at]])
-        return builder.finish(renumbered[[numbers[root] for root in roots]])
+        return tidied(self.nodes(roots))
 
 
 class Union:

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import itertools
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 from oxidd.bcdd import BCDDFunction, BCDDManager
 from oxidd.util import BooleanOperator
 
+from bddabs.errors import FileError
+from bddabs.symbolic.diagram import LEAF, Diagram
 from bddabs.symbolic.engine import Engine, Set
 
 _BYTES_PER_NODE = 32  # with its entry in the unique table; taken only as nodes are made
@@ -50,9 +56,27 @@ class OxiddEngine(Engine):
     def size(self, f: Any) -> int:
         return f.node_count()
 
-    def branches(self, f: Any) -> tuple[int, Set, Set]:
-        high, low = f.cofactors()
-        return f.node_var(), low, high
+    def nodes(self, roots: Sequence[Any]) -> Diagram:
+        """Through a DDDMP file, which is several times quicker than a call for each node."""
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                self._manager.export_dddmp(path := Path(folder, "nodes"), roots, ascii=True)
+                with path.open() as stream:
+                    lines = (line.split() for line in iter(stream.readline, ".nodes\n"))
+                    header = {key: values for key, *values in lines}
+                    rows = itertools.chain([stream.readline().replace("T", "-1")], stream)
+                    table = np.loadtxt(rows, np.int64, comments=".", ndmin=2)
+        except OSError as error:
+            raise FileError(f"cannot write a temporary file: {error}") from error
+        # DDDMP counts nodes from 1, which is true, and a negative number is a complement.
+        high, low, tops = (
+            2 * np.abs(ids) - 1 - (ids < 0)
+            for ids in (table[:, 2], table[:, 3], np.array(header[".rootids"], np.int64))
+        )
+        high[0] = low[0] = 1
+        levels = np.array([*header[".ids"], LEAF], np.int64)[table[:, 1]]
+        low, high = (np.column_stack([child ^ 1, child]).ravel() for child in (low, high))
+        return Diagram(levels.repeat(2), low, high, tuple(tops.tolist()))
 
     def tidy(self) -> None:
         # OxiDD would collect only when its whole capacity is nearly spent.

@@ -1,0 +1,45 @@
+"""Say what a spec's abstraction will cost, before doing it.
+
+Example: bddabs estimate specs/vessel.spec
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+from pathlib import Path
+
+from bddabs.limits import rounded
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("spec", type=Path, metavar="SPEC")
+    parser.add_argument("--jobs", type=int, metavar="N", help="default: one for each core")
+
+
+def run(arguments: Namespace) -> int:
+    from rich.text import Text
+
+    from bddabs.cli.progress import duration
+    from bddabs.cli.summary import print_rows
+    from bddabs.refinement.estimate import estimate
+
+    with contextlib.redirect_stdout(sys.stderr):  # a plant may print
+        cost = estimate(arguments.spec, jobs=arguments.jobs)
+    if arguments.json:
+        print(json.dumps(asdict(cost)))
+        return 0
+    pairs = f"{rounded(cost.pairs)}: {rounded(cost.cells)} cells, {rounded(cost.inputs)} inputs"
+    rows = {
+        "Pairs": pairs + (f"; covered by {rounded(cost.rows)} table rows" if cost.rows else ""),
+        "Plant calls": f"about {rounded(float(f'{cost.plant_calls:.2g}'))}",
+        "Time": f"about {duration(cost.seconds)}",
+        "Memory": f"about {cost.memory / 1e9:.2g} GB",
+        "On top": "the fixed point, whose cost depends on the task and cannot be foreseen"
+        + (f"; {cost.certificate_runs:,} runs to certify" if cost.certificate_runs else ""),
+    }
+    print_rows(Text(f"The abstraction of {arguments.spec}"), rows)
+    return 0

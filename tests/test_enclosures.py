@@ -1,0 +1,137 @@
+"""Sound and factored relations, against runs that are integrated here in small steps."""
+
+import numpy as np
+import pytest
+from helpers import holds, problem_of
+from hypothesis import given
+from hypothesis import strategies as st
+from strategies import numbers, predicates
+
+from bddabs.abstraction.methods import tabulate
+from bddabs.abstraction.ordering import layout_of
+from bddabs.abstraction.plan import plan_of
+from bddabs.space.expressions import Evaluator
+from bddabs.symbolic.engine import open_engine
+from bddabs.symbolic.layout import Role
+from bddabs.symbolic.universe import Universe
+from bddabs.work import Progress
+
+CONTINUOUS = [
+    *(f"{name}({{0}})" for name in ("sin", "cos", "atan", "tanh", "abs", "-", "exp", "sqrt")),
+    *(f"({{0}} {op} {{1}})" for op in "+-*+-*/"),
+    "min({0}, {1})",
+    "({0})^2",
+]
+STEPS = 60
+
+
+@st.composite
+def plants(draw, kind):
+    names = ["x", "y", "u"]
+    disturbed = draw(st.booleans())
+    templates = {"templates": CONTINUOUS} if kind == "ode" else {}
+    sides = [draw(numbers(*names, **templates, leaves=5)) for _ in "xy"]
+    if disturbed:
+        sides[0] += draw(st.sampled_from([" + d", " + d*y", " + sin(d + x)"]))
+    if kind == "ode":
+        plant = "ode period {} {{ x' = {}, y' = {} }}".format(
+            draw(st.sampled_from([0.1, 0.5])), *sides
+        )
+    else:
+        own = [draw(st.sampled_from([f"{name} + 0.3*", "0.5*"])) for name in "xy"]
+        plant = f"map {{ next x = {own[0]}({sides[0]}), next y = {own[1]}({sides[1]}) }}"
+    return "\n".join([
+        f"state x in [-2, 2] cells 12 {draw(st.sampled_from(['', 'error 0.05']))}",
+        f"state y in [-pi, pi] cells 9 {draw(st.sampled_from(['', 'periodic']))}",
+        "input u in {-0.5, 0, 1}",
+        "disturbance d in [-0.2, 0.4]" * disturbed,
+        f"plant {plant}",
+        f"spec stay true avoid x > 0.5 and {draw(predicates('x', 'y'))}",
+    ])  # fmt: skip
+
+
+def missed(text, runs=3000):
+    """The share of allowed random steps that the relation lacks, and how many were allowed."""
+    problem, rng = problem_of(text), np.random.default_rng(1)
+    grid, plan = problem.grid, plan_of(problem)
+    layout = layout_of(problem, plan.groups)
+    universe = Universe(layout, open_engine("oxidd", layout.names, 1000))
+    abstraction = tabulate(
+        problem, plan, universe, seed=np.random.SeedSequence(0), jobs=1, progress=Progress()
+    )
+
+    def spread(low, high, shape):
+        """For a proof, often at an end of the range."""
+        unit = rng.random(shape)
+        return low + (high - low) * (
+            (2 * unit - 0.5).clip(1e-9, 1 - 1e-9) if problem.proves else unit
+        )
+
+    def seen(x):
+        return x + grid.errors[:, None] * spread(-1, 1, x.shape)
+
+    def pushes():
+        return [spread(d.low, d.high, runs) for d in problem.disturbances]
+
+    cells, inputs = rng.integers(grid.size, size=runs), rng.integers(problem.inputs.size, size=runs)
+    x = seen(grid.corners(cells) + grid.widths[:, None] * spread(0, 1, (len(grid.axes), runs)))
+    started = grid.locate(x) >= 0
+    symbols = [
+        *grid.variables,
+        *problem.inputs.variables,
+        *(d.variable for d in problem.disturbances),
+    ]
+    sides, unsafe = (
+        Evaluator(symbols, problem.plant.sides),
+        Evaluator(grid.variables, [problem.unsafe]),
+    )
+    wrap = Evaluator(grid.variables, [axis.wrap(axis.variable) for axis in grid.axes])
+    d, hit = pushes(), np.zeros(runs, bool)
+
+    def f(x):
+        return np.array(sides(*x, *problem.inputs.table[:, inputs], *d))
+
+    with np.errstate(all="ignore"):
+        for _ in range(STEPS if problem.checks_path else 0):
+            d, h = pushes() if problem.proves else d, problem.plant.period / STEPS
+            x = x + h * f(wrap(*(x + h / 2 * f(wrap(*x)))))
+            hit |= unsafe(*wrap(*x))[0] | (grid.locate(x) < 0)
+        x = x if problem.checks_path else f(x)
+    after = grid.locate(seen(x))
+    columns = {Role.STATE: cells, Role.INPUT: inputs, Role.NEXT: np.maximum(after, 0)}
+    known = np.all([holds(universe, f.relation, columns) for f in abstraction.factors], axis=0)
+    allowed = holds(universe, abstraction.allowed, columns) & started
+    return (allowed & (hit | (after < 0) | ~known)).sum() / max(allowed.sum(), 1), allowed.sum()
+
+
+@pytest.mark.parametrize("kind", ["map", "ode"])
+def test_no_step_leaves_a_sound_relation(kind):
+    tried = []
+
+    @given(plants(kind))
+    def check(text):
+        share, allowed = missed(text + "\nabstraction sound")
+        tried.append(allowed)
+        assert share == 0
+
+    check()
+    assert np.median(tried) > 1000  # an empty relation would be sound too
+
+
+CART = """
+state x in [0, 4] cells 16 error 0.03
+state y in [0, 4] cells 16
+state a in [-pi, pi] cells 12 periodic error 0.1
+input u in {{-1, 0, 1}}
+disturbance d in [-0.2, 0.2]
+plant ode period 0.5 {{ x' = cos(a) + d, y' = sin(a), a' = u }}
+abstraction sampled {{ factored = true, mu = {mu}, delta = {delta} }}
+spec stay true avoid x in [2, 2.1] and y < 2
+"""
+
+
+def test_factored_sampling_misses_less_than_mu():
+    coarse, allowed = missed(CART.format(mu=0.9, delta=0.9), 100_000)
+    assert allowed > 50_000
+    assert 0 < coarse < 0.9
+    assert missed(CART.format(mu=0.001, delta=1e-6), 100_000)[0] < min(0.001, coarse)
