@@ -30,6 +30,7 @@ def timed(command, folder):
         cwd=folder,
         env={**os.environ, "BDDABS_CACHE": str(folder)},
         stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
         text=True,
     )
     output = process.stdout.read()

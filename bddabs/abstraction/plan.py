@@ -10,7 +10,7 @@ from bddabs.abstraction.structure import Group, groups_of
 from bddabs.errors import UsageError
 from bddabs.language.problem import Problem, PythonFunction, Sampled
 
-_WORTH_FACTORING = 10**7  # pairs; fewer are sampled whole, which gives a tighter relation
+_WORTH_FACTORING = 2 * 10**6  # pairs; fewer are sampled whole, which gives a tighter relation
 
 
 @dataclass(frozen=True)

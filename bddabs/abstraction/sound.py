@@ -14,7 +14,9 @@ from bddabs.space.expressions import ZERO, Evaluator, Expr, substitute, variable
 
 _PROBES = 256
 _FEWEST_STEPS, _MOST_STEPS = 4, 1024
-_CLOSE_ENOUGH = 0.02  # cells of width that doubling the steps may still save
+# Doubling the steps must save this share of the successors: less while the table is cheap.
+_WORTH_DOUBLING = {"cheap": 0.005, "dear": 0.05}
+_CHEAP_ROW_STEPS = 10**7
 _MOST_SEGMENTS = 4
 _KEEP_WHOLE = {"add", "sub", "mul", "neg", "abs", "min", "max"}
 
@@ -123,9 +125,10 @@ class FlowTable(Table):
                 )
             known = np.isfinite(widths).all(axis=0)
             if before is not None:
-                saved = np.minimum(before[:, known] - widths[:, known], 10)
-                gain = np.nan_to_num(saved, nan=10).mean(axis=1).max() if known.any() else 10
-                if gain <= _CLOSE_ENOUGH or steps == _MOST_STEPS:
+                kept = ((widths[:, known] + 1) / (before[:, known] + 1)).prod(axis=0)
+                saved = 1 - np.nan_to_num(kept, nan=0).mean() if known.any() else 1
+                price = "cheap" if group.rows * steps < _CHEAP_ROW_STEPS else "dear"
+                if saved <= _WORTH_DOUBLING[price] or steps == _MOST_STEPS:
                     return steps, float(np.max((paths - widths)[:, known], initial=0))
             steps, before = 2 * steps, widths
 
