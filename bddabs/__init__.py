@@ -22,6 +22,7 @@ from bddabs.errors import (
 if TYPE_CHECKING:
     from bddabs.control.controller import Controller
     from bddabs.control.storage import load_controller
+    from bddabs.language.temporal import ltlf
     from bddabs.refinement.estimate import estimate
     from bddabs.refinement.simulation import simulate
     from bddabs.result import Result
@@ -39,6 +40,7 @@ __all__ = [
     "UsageError",
     "estimate",
     "load_controller",
+    "ltlf",
     "simulate",
     "synthesize",
 ]
@@ -48,6 +50,7 @@ _HOMES = {
     "Result": "result",
     "estimate": "refinement.estimate",
     "load_controller": "control.storage",
+    "ltlf": "language.temporal",
     "simulate": "refinement.simulation",
     "synthesize": "synthesis",
 }

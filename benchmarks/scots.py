@@ -1,6 +1,7 @@
 """`bddabs synth` beside SCOTS v0.2's own examples: whole processes, controller files written."""
 
 import argparse
+import functools
 import subprocess
 import sys
 import tempfile
@@ -8,6 +9,13 @@ import time
 from pathlib import Path
 
 from timing import SPECS, median, synth, timed
+
+
+def whole_run(program, folder, repeats):
+    timing = median([program], folder, repeats, may_fail=True)  # SCOTS exits with 1 on success
+    if "Winning domain size" not in timing.output:
+        sys.exit(f"{program} failed:\n{timing.output}")
+    return timing.seconds
 
 
 def first_pass(program, folder):
@@ -24,10 +32,10 @@ def first_pass(program, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     peers = {
-        "vehicle": lambda program, folder: median([program], folder, 3).seconds,
-        "vehicle_bdd": lambda program, folder: timed([program], folder).seconds,
+        "vehicle": functools.partial(whole_run, repeats=5),
+        "vehicle_bdd": functools.partial(whole_run, repeats=1),
         "aircraft": first_pass,
-        "dcdc": lambda program, folder: median([program], folder, 3).seconds,
+        "dcdc": functools.partial(whole_run, repeats=5),
     }
     for name in peers:
         parser.add_argument(f"--{name}", type=Path, help=f"SCOTS's compiled example {name}")
@@ -35,7 +43,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         for name, peer in peers.items():
             command = synth(SPECS / f"{name.removesuffix('_bdd')}.spec")
-            cold, ours = timed(command, folder), median(command, folder, 3)
+            cold, ours = timed(command, folder), median(command, folder, 5)
             start_up = ours.seconds - sum(ours.report["seconds"].values())
             line = (
                 f"{name:<12}{ours.seconds:6.2f} s ({start_up:.2f} start-up and file, "

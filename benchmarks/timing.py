@@ -22,7 +22,7 @@ class Timing:
         return json.loads(self.output)
 
 
-def timed(command, folder):
+def timed(command, folder, may_fail=False):
     """Wall time and peak memory of one process, with `folder` as its kernel cache too."""
     began = time.perf_counter()
     process = subprocess.Popen(
@@ -35,13 +35,15 @@ def timed(command, folder):
     )
     output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if status and not may_fail:
         sys.exit(f"{command} failed:\n{output}")
     return Timing(time.perf_counter() - began, usage.ru_maxrss / 1024, output)
 
 
-def median(command, folder, repeats):
-    timings = sorted((timed(command, folder) for _ in range(repeats)), key=lambda t: t.seconds)
+def median(command, folder, repeats, **options):
+    timings = sorted(
+        (timed(command, folder, **options) for _ in range(repeats)), key=lambda t: t.seconds
+    )
     return timings[repeats // 2]
 
 

@@ -26,3 +26,13 @@ def predicates(*names):
     atom = st.builds("{} {} {}".format, term, st.sampled_from(["<", "<=", ">", ">="]), term)
     forms = st.sampled_from(["({} and {})", "({} or {})", "not ({} and {})", "not ({} or {})"])
     return st.recursive(atom, lambda p: st.builds(str.format, forms, p, p), max_leaves=4)
+
+
+def formulas(*atoms, leaves=6):
+    prefixes = ["!", "X", "WX", "F", "G", "F[1,3]", "G[0,2]"]
+    forms = [f"({op} {{0}})" for op in prefixes]
+    forms += [f"({{0}} {op} {{1}})" for op in ("&", "|", "->", "<->", "U", "R")]
+    leaf = st.sampled_from([*atoms * 4, "true", "false"])
+    return st.recursive(
+        leaf, lambda f: st.builds(str.format, st.sampled_from(forms), f, f), max_leaves=2 * leaves
+    )

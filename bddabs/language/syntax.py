@@ -23,6 +23,9 @@ _DESCRIPTIONS = {
     "NUMBER": "a number",
     "PRIMED": "an equation such as x' = ...",
     "STRING": 'a quoted "file.py:function"',
+    "_BAR": "'|'",
+    "_AMPERSAND": "'&'",
+    "_BANG": "'!'",
     "_NL": "the end of the line",
 }
 _OPERATORS = {"PLUS", "MINUS", "STAR", "SLASH", "_POWER", "RELATION", "AND", "OR", "IN", "LPAR"}
@@ -70,13 +73,16 @@ class _JoinLines(PostLex):
 @functools.cache
 def _parser() -> Lark:
     grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", postlex=_JoinLines(), propagate_positions=True)
+    starts = ["start", "lone_formula"]
+    return Lark(
+        grammar, parser="lalr", start=starts, postlex=_JoinLines(), propagate_positions=True
+    )
 
 
 class Document:
     """The statements of a spec, and the means to point at any part of them."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, start: str = "start") -> None:
         limits.require(
             len(source.text), limits.SPEC_CHARACTERS, f"characters or more in {source.name}",
             "Is it a spec?",
@@ -84,7 +90,7 @@ class Document:
         self.source = source
         self._lines = source.text.split("\n")
         try:
-            self.statements: list[Any] = _parser().parse(source.text + "\n").children
+            self.statements: list[Any] = _parser().parse(source.text + "\n", start).children
         except _Unbalanced as error:
             raise self.error(error.token, error.message) from None
         except (UnexpectedToken, UnexpectedCharacters) as error:
@@ -114,10 +120,13 @@ class Document:
         place = self._place(error.line, error.column)
         found = re.match(r"\w+|\S|$", place.text[place.column - 1 :].strip())
         word = found.group() if found else ""
-        if word in _REPLACEMENTS:
-            return SpecError(f"unexpected '{word}'; did you mean '{_REPLACEMENTS[word]}'?", place)
         parser: Any = error.interactive_parser
         accepted = parser.accepts() - {"$END"}
+        if "_IFF" in accepted and word in ("<", ">", "="):
+            message = "a formula compares nothing: name the condition with 'region NAME = ...'"
+            return SpecError(message, place)
+        if word in _REPLACEMENTS and not accepted & {"_IFF", "_BANG"}:
+            return SpecError(f"unexpected '{word}'; did you mean '{_REPLACEMENTS[word]}'?", place)
         closer = {"RPAR", "RSQB"} & accepted
         if closer and not place.text[: place.column - 1].strip() and word.isalpha():
             return SpecError(f"a bracket on an earlier line is still open at '{word}'", place)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol, Self, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -216,10 +216,18 @@ def power(base: Expr, exponent: Expr) -> Expr:
     return product if exponent.value >= 0 else 1.0 / product
 
 
-def walk(roots: Iterable[Expr], known: Container[Expr] = ()) -> list[Expr]:
+class _HasArgs(Protocol):
+    @property
+    def args(self) -> tuple[Self, ...]: ...
+
+
+Node = TypeVar("Node", bound=_HasArgs)
+
+
+def walk(roots: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
     """Each node under `roots` once, after its operands. The walk does not enter `known` nodes."""
-    order: list[Expr] = []
-    seen: set[Expr] = set()
+    order: list[Node] = []
+    seen: set[Node] = set()
     stack = [(root, False) for root in reversed(list(roots))]
     while stack:
         node, ready = stack.pop()
@@ -230,6 +238,17 @@ def walk(roots: Iterable[Expr], known: Container[Expr] = ()) -> list[Expr]:
             stack.append((node, True))
             stack.extend((arg, False) for arg in reversed(node.args))
     return order
+
+
+def linked(nodes: Iterable[Node], leaves: Callable[[Node], Iterable[object]]) -> list[list[Node]]:
+    """`nodes` in groups that have no `leaves` in common."""
+    groups: dict[frozenset[object], list[Node]] = {}
+    for node in nodes:
+        own = frozenset(leaves(node))
+        sharing = [other for other in groups if other & own or other == own]
+        members = [member for other in sharing for member in groups.pop(other)]
+        groups[own.union(*sharing)] = [*members, node]
+    return list(groups.values())
 
 
 def variables_in(*roots: Expr) -> set[Expr]:

@@ -41,8 +41,8 @@ class DdEngine(Engine):
             return self._library.and_exists(f, g, self._named(levels))
         return self.exists(levels, f & g)
 
-    def renaming(self, levels: Mapping[int, int]) -> Callable[[Any], Set]:
-        names = {self._names[old]: self._names[new] for old, new in levels.items()}
+    def substitution(self, functions: Mapping[int, Any]) -> Callable[[Any], Set]:
+        names = {self._names[level]: f for level, f in functions.items()}
         return lambda f: self._manager.let(names, f) if names else f
 
     def count(self, f: Any, variables: int) -> int:
@@ -51,19 +51,23 @@ class DdEngine(Engine):
     def size(self, f: Any) -> int:
         return len(f)
 
+    def branches(self, f: Any) -> tuple[int, Set, Set]:
+        # `low` and `high` ignore the complement mark.
+        return (f.level, ~f.low, ~f.high) if f.negated else (f.level, f.low, f.high)
+
     def nodes(self, roots: Sequence[Any]) -> Diagram:
         nodes: list[Any] = list(dict.fromkeys([self.false, self.true, *roots]))
         numbers = {node: number for number, node in enumerate(nodes)}
         rows = [LEAF, 0, 0, LEAF, 1, 1]
         for f in itertools.islice(nodes, 2, None):  # which grows on the way
-            rows.append(f.level)
-            # `low` and `high` ignore the complement mark.
-            for child in (~f.low, ~f.high) if f.negated else (f.low, f.high):
+            level, *children = self.branches(f)
+            rows.append(level)
+            for child in children:
                 rows.append(found := numbers.setdefault(child, len(nodes)))
                 if found == len(nodes):
                     nodes.append(child)
-        level, low, high = np.array(rows, np.int64).reshape(-1, 3).T
-        return Diagram(level, low, high, tuple(numbers[root] for root in roots))
+        levels, low, high = np.array(rows, np.int64).reshape(-1, 3).T
+        return Diagram(levels, low, high, tuple(numbers[root] for root in roots))
 
     def tidy(self) -> None:
         if hasattr(self._manager, "collect_garbage"):  # CUDD does so by itself

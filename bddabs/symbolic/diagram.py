@@ -76,8 +76,11 @@ class Builder:
         return Diagram(level, low, high, tuple(roots.tolist()))
 
 
-def tidied(nodes: Diagram) -> Diagram:
-    """Only the nodes under the roots, sorted and numbered by their function alone."""
+def tidied(nodes: Diagram, leaves: Ints | None = None) -> Diagram:
+    """Only the nodes under the roots, sorted and numbered by their function alone.
+
+    `leaves` gives each leaf a new number; those that share one are merged.
+    """
     order = np.argsort(nodes.level, kind="stable")[: len(nodes.level) - nodes.leaves]
     layers = np.split(order, np.flatnonzero(np.diff(nodes.level[order])) + 1)
     used = np.zeros(len(nodes.level), bool)
@@ -86,6 +89,8 @@ def tidied(nodes: Diagram) -> Diagram:
         layers[k] = layer = layer[used[layer]]
         used[nodes.low[layer]] = used[nodes.high[layer]] = True
     builder, renumbered = Builder(nodes.leaves), np.arange(len(used))
+    if leaves is not None:
+        builder, renumbered[: len(leaves)] = Builder(int(leaves.max()) + 1), leaves
     for layer in filter(len, reversed(layers)):
         low, high = renumbered[nodes.low[layer]], renumbered[nodes.high[layer]]
         renumbered[layer] = builder.join(nodes.level[layer[0]], low, high)

@@ -38,7 +38,8 @@ class Engine(ABC):
     def and_exists(self, levels: Sequence[int], f: Any, g: Any) -> Set: ...
 
     @abstractmethod
-    def renaming(self, levels: Mapping[int, int]) -> Callable[[Any], Set]: ...
+    def substitution(self, functions: Mapping[int, Any]) -> Callable[[Any], Set]:
+        """Puts each function in the place of its level's variable, all at once."""
 
     @abstractmethod
     def count(self, f: Any, variables: int) -> int:
@@ -47,6 +48,10 @@ class Engine(ABC):
     @abstractmethod
     def size(self, f: Any) -> int:
         """The number of nodes."""
+
+    @abstractmethod
+    def branches(self, f: Any) -> tuple[int, Set, Set]:
+        """The level, low child and high child of a node that is not constant."""
 
     @abstractmethod
     def nodes(self, roots: Sequence[Any]) -> Diagram:
@@ -65,11 +70,16 @@ class Engine(ABC):
     def intersection(self, sets: Iterable[Set]) -> Set:
         return ~self.union(~part for part in sets)
 
-    def load(self, diagram: Diagram, variables: Mapping[int, Set] | None = None) -> list[Set]:
-        """The roots of a BDD, whose level k stands for `variables[k]`."""
+    def load(
+        self,
+        diagram: Diagram,
+        variables: Mapping[int, Set] | None = None,
+        leaves: Sequence[Set] | None = None,
+    ) -> list[Set]:
+        """The roots of a diagram, whose level k stands for `variables[k]`."""
         tests, ite = variables or self.variables, self.ite
-        nodes = [self.false, self.true]
-        columns = (column[2:].tolist() for column in (diagram.level, diagram.low, diagram.high))
+        nodes = list(leaves or (self.false, self.true))
+        columns = [c[len(nodes) :].tolist() for c in (diagram.level, diagram.low, diagram.high)]
         for level, low, high in zip(*columns):
             nodes.append(ite(tests[level], nodes[high], nodes[low]))
         return [nodes[root] for root in diagram.roots]

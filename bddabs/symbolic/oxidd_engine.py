@@ -45,16 +45,19 @@ class OxiddEngine(Engine):
     def and_exists(self, levels: Sequence[int], f: Any, g: Any) -> Set:
         return f.apply_exists(BooleanOperator.AND, g, self._cube(levels))
 
-    def renaming(self, levels: Mapping[int, int]) -> Callable[[Any], Set]:
-        pairs = [(old, self._manager.var(new)) for old, new in levels.items()]
-        substitution = BCDDFunction.make_substitution(pairs)
-        return lambda f: f.substitute(substitution)
+    def substitution(self, functions: Mapping[int, Any]) -> Callable[[Any], Set]:
+        substitution = BCDDFunction.make_substitution(list(functions.items()))
+        return lambda f: f.substitute(substitution) if functions else f
 
     def count(self, f: Any, variables: int) -> int:
         return f.sat_count(len(self.variables)) >> (len(self.variables) - variables)
 
     def size(self, f: Any) -> int:
         return f.node_count()
+
+    def branches(self, f: Any) -> tuple[int, Set, Set]:
+        high, low = f.cofactors()
+        return f.node_var(), low, high
 
     def nodes(self, roots: Sequence[Any]) -> Diagram:
         """Through a DDDMP file, which is several times quicker than a call for each node."""

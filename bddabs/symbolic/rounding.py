@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from bddabs import limits
-from bddabs.space.expressions import TRUE, Expr, any_of, variables_in
+from bddabs.space.expressions import TRUE, Expr, any_of, linked, variables_in
 from bddabs.space.grid import Grid
 from bddabs.space.paving import Paving
 from bddabs.space.regions import Rounding
@@ -33,8 +33,8 @@ def cells_of(
         if depth < _DEEPEST_SPLIT:
             if len(parts := _operands(part, "and")) > 1:
                 return engine.intersection(inside(smaller, depth + 1) for smaller in parts)
-            if len(parts := _independent(_operands(part, "or"))) > 1:
-                return engine.union(inside(smaller, depth + 1) for smaller in parts)
+            if len(groups := linked(_operands(part, "or"), variables_in)) > 1:
+                return engine.union(inside(any_of(group), depth + 1) for group in groups)
         return _pave(universe, Paving(part, boxes))
 
     if rounding is Rounding.INWARD:
@@ -57,17 +57,6 @@ def _operands(predicate: Expr, op: str) -> list[Expr]:
         else:
             parts.append(node)
     return parts
-
-
-def _independent(alternatives: list[Expr]) -> list[Expr]:
-    """The alternatives, joined wherever they share an axis."""
-    groups: dict[frozenset[Expr], list[Expr]] = {}
-    for alternative in alternatives:
-        axes = frozenset(variables_in(alternative))
-        sharing = [other for other in groups if other & axes]
-        members = [member for other in sharing for member in groups.pop(other)]
-        groups[axes.union(*sharing)] = [*members, alternative]
-    return [any_of(members) for members in groups.values()]
 
 
 def _pave(universe: Universe, paving: Paving) -> Set:

@@ -18,7 +18,8 @@ class Universe:
         self.state_levels = layout.levels_of(Role.STATE)
         self.next_levels = layout.levels_of(Role.NEXT)
         self.input_levels = layout.levels_of(Role.INPUT)
-        self.as_next = engine.renaming(dict(zip(self.state_levels, self.next_levels)))
+        twins = (engine.variables[level] for level in self.next_levels)
+        self.as_next = engine.substitution(dict(zip(self.state_levels, twins)))
         self.cells = self.valid(Role.STATE)
 
     def valid(self, role: Role) -> Set:

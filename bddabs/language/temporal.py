@@ -1,0 +1,79 @@
+"""Temporal formulas: from parse trees to `Formula` graphs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from lark import Token
+
+from bddabs.language.problem import Source
+from bddabs.language.syntax import Document, Node
+from bddabs.language.terms import Names, Scope
+from bddabs.logic.automaton import Automaton
+from bddabs.logic.formulas import Formula, formula
+from bddabs.logic.ltlf import translate
+
+_CONNECTIVES: dict[str, Callable[..., Formula]] = {
+    "bracket": lambda p: p,
+    "f_not": Formula.__invert__,
+    "f_and": Formula.__and__,
+    "f_or": Formula.__or__,
+    "implies": lambda p, q: ~p | q,
+    "iff": lambda p, q: formula("iff", p, q),
+    "until": lambda p, q: formula("U", p, q),
+    "release": lambda p, q: formula("R", p, q),
+}
+_PREFIX = "WX|[XFG]"
+
+
+def read_formula(document: Document, constants: Scope, root: Node) -> Formula:
+    built: dict[int, Formula] = {}
+    for tree in root.iter_subtrees():  # children first, without recursion
+        parts: list[Any] = tree.children
+        if tree.data == "proposition":
+            built[id(tree)] = _proposition(document, parts[0])
+        elif tree.data == "temporal":
+            built[id(tree)] = _temporal(document, constants, tree, built[id(parts[-1])])
+        elif tree.data in _CONNECTIVES:
+            built[id(tree)] = _CONNECTIVES[tree.data](*(built[id(part)] for part in parts))
+    return built[id(root)]
+
+
+def _proposition(document: Document, name: Token) -> Formula:
+    if re.fullmatch(_PREFIX, name):
+        raise document.error(name, f"'{name}' is an operator, and needs a formula after it")
+    if name.lower() in ("true", "false"):
+        return formula(name.lower())
+    return formula("atom", value=str(name))
+
+
+def _temporal(document: Document, constants: Scope, tree: Any, operand: Formula) -> Formula:
+    """One operator, or several run together as in `GF a`."""
+    word, first, last, _ = tree.children
+    if not re.fullmatch(f"({_PREFIX})+", word):
+        raise document.error(
+            word,
+            f"'{word}' is followed by a formula, but is not X, WX, F or G; "
+            "operators are in capitals, and U, R, &, |, -> or <-> go between formulas",
+        )
+    steps = None
+    if first is not None:
+        steps = constants.whole(first, "a bound", 0), constants.whole(last, "a bound", 0)
+        if word[-1] == "X" or steps[0] > steps[1]:
+            raise document.error(first, "bounds are for F and G, with the lower first: F[0, 10]")
+    for op in reversed(re.findall(_PREFIX, word)):
+        operand, steps = formula(op, operand, value=steps), None
+    return operand
+
+
+def parse_formula(text: str) -> Formula:
+    document = Document(Source(text, "formula", Path()), "lone_formula")
+    return read_formula(document, Scope(Names(document), "", {}), document.statements[0])
+
+
+def ltlf(text: str) -> Automaton:
+    """The minimal complete DFA of an LTLf formula, with `.states` and `.accepts(trace)`."""
+    return translate(parse_formula(text))

@@ -1,0 +1,1 @@
+"""Temporal formulas, their direct meaning, and their automata."""

@@ -1,0 +1,84 @@
+"""Temporal formulas as a shared graph. Equal formulas are one object, and no walk recurses."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from typing import Any
+from weakref import WeakValueDictionary
+
+from bddabs.space.expressions import walk
+
+_DUALS = {"and": "or", "X": "WX", "F": "G", "U": "R", "true": "false"}
+_DUALS |= {dual: op for op, dual in _DUALS.items()}
+TEMPORAL = {"X", "WX", "F", "G", "U", "R"}
+
+
+class Formula:
+    """`value` is the name of an "atom", or the steps (first, last) of a bounded "F" or "G"."""
+
+    __slots__ = ("__weakref__", "args", "op", "value")
+
+    def __init__(self, op: str, args: tuple[Formula, ...], value: Any) -> None:
+        self.op, self.args, self.value = op, args, value
+
+    def __and__(self, other: Formula) -> Formula:
+        return formula("and", self, other)
+
+    def __or__(self, other: Formula) -> Formula:
+        return formula("or", self, other)
+
+    def __invert__(self) -> Formula:
+        return self.args[0] if self.op == "not" else formula("not", self)
+
+
+_known: WeakValueDictionary[tuple[str, tuple[Formula, ...], Any], Formula] = WeakValueDictionary()
+
+
+def formula(op: str, *args: Formula, value: Any = None) -> Formula:
+    return _known.setdefault((op, args, value), Formula(op, args, value))
+
+
+def atoms_of(root: Formula) -> list[str]:
+    return [node.value for node in walk([root]) if node.op == "atom"]
+
+
+def is_temporal(root: Formula) -> bool:
+    return any(node.op in TEMPORAL for node in walk([root]))
+
+
+def conjunction(parts: Iterable[Formula]) -> Formula:
+    return functools.reduce(Formula.__and__, parts)
+
+
+def conjuncts(root: Formula) -> list[Formula]:
+    parts, seen, stack = [], set(), [root]
+    while stack:
+        if (node := stack.pop()) not in seen:
+            seen.add(node)
+            if node.op == "and":
+                stack += reversed(node.args)
+            else:
+                parts.append(node)
+    return parts
+
+
+def without_negation(root: Formula) -> Formula:
+    """Negation normal form, where `!a` becomes an atom of its own, named "!a"."""
+    holds: dict[Formula, Formula] = {}
+    fails: dict[Formula, Formula] = {}
+    for node in walk([root]):
+        yes, no = [holds[arg] for arg in node.args], [fails[arg] for arg in node.args]
+        if node.op == "atom":
+            both = node, formula("atom", value=f"!{node.value}")
+        elif node.op == "not":
+            both = no[0], yes[0]
+        elif node.op == "iff":
+            both = yes[0] & yes[1] | no[0] & no[1], yes[0] & no[1] | no[0] & yes[1]
+        else:
+            both = (
+                formula(node.op, *yes, value=node.value),
+                formula(_DUALS[node.op], *no, value=node.value),
+            )
+        holds[node], fails[node] = both
+    return holds[root]
