@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from bddabs.abstraction.relation import Abstraction
 from bddabs.control.controller import Controller
 from bddabs.language.problem import Problem
 from bddabs.refinement.certificate import Certificate
+from bddabs.refinement.explanation import UNCERTIFIED, Explanation
 from bddabs.refinement.repair import Outcome
-from bddabs.symbolic.layout import Role
+from bddabs.symbolic.layout import PAIR, Role
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,13 @@ class Result:
     controller: Controller | None
     certificate: Certificate | None
     report: dict[str, Any]
+    _explain: Callable[[float], Explanation] | None = field(default=None, repr=False, compare=False)
+
+    def explain(self, seconds: float = 60) -> Explanation | None:
+        """Why there is no controller, after at most about this much time for trying changes."""
+        if self.status == "uncertified":
+            return UNCERTIFIED
+        return self._explain(seconds) if self._explain else None
 
     @property
     def succeeded(self) -> bool:
@@ -36,6 +45,8 @@ class Result:
     ) -> Result:
         universe = outcome.arena.universe
         controller, certificate = outcome.controller, outcome.certificate
+        refused = {why: universe.count(s, *PAIR) for why, s in abstraction.forbidden.items()}
+        winning = universe.remembering(universe.layout.memory.neutral, outcome.strategy.winning)
         report = {
             "status": outcome.status,
             "reason": outcome.reason,
@@ -54,9 +65,15 @@ class Result:
             "bdd_nodes": sum(universe.engine.size(f.relation) for f in abstraction.factors),
             "controller_nodes": controller and len(controller.diagram.level),
             "plant_calls": abstraction.plant_calls,
-            "winning_cells": universe.count(outcome.strategy.winning, Role.STATE),
+            "winning_cells": universe.count(winning, Role.STATE),
             "steps": outcome.strategy.steps,
-            "abstraction": abstraction.facts,
+            "memory": universe.layout.memory.size,
+            "abstraction": {
+                **abstraction.facts,
+                "examined_pairs": universe.count(abstraction.allowed, *PAIR)
+                + sum(refused.values()),
+                "forbidden_pairs": refused,
+            },
             "certificate": certificate and asdict(certificate),
             **run,
         }

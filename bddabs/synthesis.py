@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from bddabs.abstraction.methods import tabulate
-from bddabs.abstraction.ordering import layout_of
+from bddabs.abstraction.ordering import open_universe
 from bddabs.abstraction.plan import plan_of
 from bddabs.abstraction.points import Distribution, root_seed
 from bddabs.abstraction.sampled import sample
 from bddabs.games.arena import Arena
+from bddabs.games.diagnosis import Diagnosis
 from bddabs.games.objective import Objective
 from bddabs.language.problem import Problem
 from bddabs.language.reader import read_problem
 from bddabs.language.syntax import read_source
 from bddabs.plants import open_plant
+from bddabs.refinement.explanation import Explainer, Explanation
 from bddabs.refinement.repair import solve_and_certify
+from bddabs.refinement.trials import Trials
 from bddabs.result import Result
-from bddabs.symbolic.engine import ENGINES, exhaustion_as_memory_error, open_engine
-from bddabs.symbolic.universe import Universe
+from bddabs.symbolic.engine import ENGINES
 from bddabs.work import Progress, Resources
 
 
@@ -39,7 +42,7 @@ def synthesize(
     a cell: given corners of shape (batch, n), it returns one independent point for each row.
     """
     resources = Resources.of(engine, jobs, memory, progress)
-    with resources.memory_limit(), exhaustion_as_memory_error():
+    with resources.memory_limit():
         with resources.progress.stage("read"):
             problem = read_problem(read_source(Path(spec)))
         return _synthesize(problem, seed, sampler, resources)
@@ -52,9 +55,7 @@ def _synthesize(
     sampling_seed, certificate_seed = root_seed(seed).spawn(2)
     plan = plan_of(problem, sampler is not None)
     with progress.stage("regions"):
-        layout = layout_of(problem, plan.groups)
-        engine = open_engine(resources.engine, layout.names, problem.pairs, jobs, resources.memory)
-        universe = Universe(layout, engine)
+        universe = open_universe(problem, plan.groups, resources)
         objective = Objective.of(problem, universe)
     with progress.stage("compile"):
         plant = open_plant(problem) if problem.certify else None
@@ -73,4 +74,16 @@ def _synthesize(
         problem, plant, objective, arena, seed=certificate_seed, jobs=jobs, progress=progress
     )
     run = {"integrator": plant.facts() if plant else {}, "seed": seed, "seconds": progress.seconds}
-    return Result.of(problem, abstraction, outcome, run)
+    result = Result.of(problem, abstraction, outcome, run)
+
+    def solves(variant: Problem, limited: Resources) -> bool:
+        return _synthesize(variant, seed, sampler, limited).succeeded
+
+    def explain(seconds: float) -> Explanation:
+        diagnosis = Diagnosis(objective, outcome.arena, abstraction.forbidden, outcome.strategy)
+        with resources.memory_limit():
+            return Explainer(
+                objective, diagnosis, Trials(problem, solves, resources, seconds)
+            ).explanation()
+
+    return replace(result, _explain=explain) if result.status == "unrealizable" else result

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -77,7 +78,10 @@ class Resources:
         self.progress.check = check
         try:
             yield
-        except MemoryError:
+        except (MemoryError, RuntimeError, ValueError) as error:
+            # CUDD answers with a null pointer at its limit, which dd reports in its own ways.
+            if not (isinstance(error, MemoryError) or re.search("NULL|out of memory", str(error))):
+                raise
             raise LimitError(
                 f"out of memory in the stage '{self.progress.latest}': the limit is "
                 f"{self.memory / 1e9:.3g} GB. Use fewer cells or inputs, or raise it with --memory."

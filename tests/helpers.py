@@ -6,6 +6,7 @@ import numpy as np
 
 from bddabs.language.problem import Source
 from bddabs.language.reader import read_problem
+from bddabs.space.grid import NOTHING
 from bddabs.symbolic.engine import open_engine
 from bddabs.symbolic.layout import Field, Layout, Role
 from bddabs.symbolic.universe import Universe
@@ -17,7 +18,7 @@ def problem_of(text):
     return read_problem(Source(textwrap.dedent(text).lstrip("\n"), "test.spec", Path()))
 
 
-def universe_of(grid, inputs, engine="oxidd", rng=None):
+def universe_of(grid, inputs, engine="oxidd", rng=None, memory=NOTHING):
     """With `rng`, in a random variable order."""
     fields = [Field(Role.STATE, k) for k in range(len(grid.axes))]
     fields += [Field(Role.INPUT, k) for k in range(len(inputs.axes))]
@@ -26,7 +27,7 @@ def universe_of(grid, inputs, engine="oxidd", rng=None):
         shuffled = [fields[k] for k in rng.permutation(len(fields))]
         cut = rng.integers(len(fields) + 1)
         groups = [shuffled[:cut], *([field] for field in shuffled[cut:])]
-    layout = Layout.of(grid, inputs, groups)
+    layout = Layout.of(grid, inputs, groups, memory)
     return Universe(layout, open_engine(engine, layout.names, 1000))
 
 

@@ -133,12 +133,11 @@ class Factors:
                     blocked = engine.and_exists(levels[k], swept, blocked)
                 allowed &= ~blocked
 
-        counts = [
-            universe.count(s, Role.STATE, Role.INPUT) for s in (pairs, finite, inside, allowed)
-        ]
-        reasons = ("not_finite", "left_domain", "hit_on_the_way")
-        forbidden = {reason: a - b for reason, a, b in zip(reasons, counts, counts[1:])}
-        facts = {**facts, "examined_pairs": counts[0], "forbidden_pairs": forbidden}
+        forbidden = {
+            "left_domain": finite & ~inside,
+            "hit_on_the_way": inside & ~allowed,
+            "not_finite": pairs & ~finite,
+        }
         factors = [
             Factor(
                 engine.intersection(ends[k] for k in block),
@@ -146,7 +145,9 @@ class Factors:
             )
             for block in clusters_of(self._groups)
         ]
-        return Abstraction(factors, allowed, self._transitions(allowed), self._plant_calls, facts)
+        return Abstraction(
+            factors, allowed, forbidden, self._transitions(allowed), self._plant_calls, facts
+        )
 
 
 def _joined(parts: Sequence[Range]) -> Range:

@@ -6,7 +6,10 @@ from collections.abc import Mapping, Sequence
 
 from bddabs.abstraction.structure import Group
 from bddabs.language.problem import Problem
+from bddabs.symbolic.engine import open_engine
 from bddabs.symbolic.layout import Field, Layout, Role
+from bddabs.symbolic.universe import Universe
+from bddabs.work import Resources
 
 
 def blocks_of(groups: Sequence[Group]) -> list[list[int]]:
@@ -51,7 +54,13 @@ def layout_of(problem: Problem, groups: Sequence[Group]) -> Layout:
     for number, block in enumerate(blocks):
         order.append([Field(Role.STATE, k) for k in block])
         order += [[Field(Role.INPUT, u)] for u, place in enumerate(below) if place == number]
-    return Layout.of(problem.grid, problem.inputs, order)
+    return Layout.of(problem.grid, problem.inputs, order, problem.memory)
+
+
+def open_universe(problem: Problem, groups: Sequence[Group], resources: Resources) -> Universe:
+    layout, jobs = layout_of(problem, groups), resources.jobs
+    engine = open_engine(resources.engine, layout.names, problem.pairs, jobs, resources.memory)
+    return Universe(layout, engine)
 
 
 def clusters_of(groups: Sequence[Group]) -> list[list[int]]:

@@ -24,6 +24,7 @@ class Abstraction:
 
     factors: list[Factor]
     allowed: Set
+    forbidden: dict[str, Set]  # the other pairs that were examined, by reason
     transitions: int
     plant_calls: int
     facts: dict[str, Any]  # for the summary

@@ -16,7 +16,7 @@ from bddabs.native import Ints
 from bddabs.plants.base import Plant
 from bddabs.symbolic.diagram import Keys, from_keys
 from bddabs.symbolic.engine import Set
-from bddabs.symbolic.layout import Role
+from bddabs.symbolic.layout import TRANSITION
 from bddabs.symbolic.universe import Universe
 from bddabs.work import Progress, in_order
 
@@ -45,30 +45,35 @@ def sample(
     needed = needed if rule.gives_up else universe.cells
     members = universe.members(needed)
     total = members.count * inputs
-    levels = range(len(layout.bits))
+    levels = layout.levels_of(*TRANSITION)
 
-    def job(first: int) -> tuple[Samples, Keys]:
+    def job(first: int) -> tuple[Samples, Keys, Ints]:
         ranks, numbers = np.divmod(np.arange(first, min(first + sampler.chunk, total)), inputs)
-        found = sampler.sample(members.select(ranks), numbers)
-        columns = {Role.STATE: found.cells, Role.INPUT: found.inputs, Role.NEXT: found.successors}
-        return found, layout.keys(layout.split(columns), levels)
+        pairs = np.array([members.select(ranks), numbers])
+        found = sampler.sample(*pairs)
+        columns = dict(zip(TRANSITION, (found.cells, found.inputs, found.successors)))
+        refused = np.vstack([pairs, found.reasons])[:, found.reasons < 0]
+        return found, layout.keys(layout.split(columns), levels), refused
 
     calls = 0
-    reasons: Ints = np.zeros(1 + len(_REASONS), np.int64)
+    forbidden = dict.fromkeys(_REASONS, engine.false)
 
     def parts() -> Iterator[Set]:
-        nonlocal calls, reasons
-        waiting: list[Keys] = []
-        chunks = range(0, total, sampler.chunk)
-        for found, keys in in_order(job, chunks, jobs if plant.thread_safe else 1):
+        nonlocal calls
+        waiting: list[tuple[Keys, Ints]] = []
+        chunks, done = range(0, total, sampler.chunk), 0
+        for found, keys, refused in in_order(job, chunks, jobs if plant.thread_safe else 1):
             calls += found.plant_calls
-            reasons += np.bincount(-found.reasons, minlength=len(reasons))
-            progress.advance(done := int(reasons.sum()), total)
-            waiting.append(keys)
-            if done == total or sum(map(len, waiting)) >= _KEYS_AT_ONCE:
+            progress.advance(done := done + len(found.reasons), total)
+            waiting.append((keys, refused))
+            if done == total or sum(len(k) + r.size for k, r in waiting) >= _KEYS_AT_ONCE:
                 with progress.stage("encode"):
                     engine.tidy()
-                    part = engine.load(from_keys(np.concatenate(waiting), levels))[0]
+                    keys, refused = map(np.hstack, zip(*waiting))
+                    part = engine.load(from_keys(keys, levels))[0]
+                    for name, code in _REASONS.items():
+                        pairs = refused[:2, refused[2] == code]
+                        forbidden[name] |= universe.numbered(dict(zip(TRANSITION, pairs)))
                 waiting.clear()
                 yield part
 
@@ -80,9 +85,9 @@ def sample(
         "bound": settings.bound,
         "distribution": "given" if distribution else "uniform",
         "samples_per_pair": None if rule.gives_up else rule.least,
-        "examined_pairs": total,
-        "forbidden_pairs": {name: int(reasons[-code]) for name, code in _REASONS.items()},
     }
     allowed = engine.exists(universe.next_levels, relation)
     factors = [Factor(relation, universe.next_levels)]
-    return Abstraction(factors, allowed, universe.count(relation, *Role), calls, facts)
+    return Abstraction(
+        factors, allowed, forbidden, universe.count(relation, *TRANSITION), calls, facts
+    )

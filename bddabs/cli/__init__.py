@@ -12,12 +12,13 @@ import re
 import sys
 from collections.abc import Sequence
 
-from bddabs.cli import estimate, info, lookup, simulate, synth
+from bddabs.cli import estimate, explain, info, lookup, simulate, synth
 from bddabs.errors import BddabsError, LimitError
 
 _COMMANDS = {
     "synth": synth,
     "estimate": estimate,
+    "explain": explain,
     "simulate": simulate,
     "lookup": lookup,
     "info": info,

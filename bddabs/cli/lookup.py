@@ -14,6 +14,9 @@ from bddabs.cli.states import read_state
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("controller", metavar="FILE.ctl")
     parser.add_argument("state", help="values in the order of the spec, separated by commas")
+    parser.add_argument(
+        "--memory", type=int, metavar="N", help="as printed one step before; default: a new run"
+    )
 
 
 def run(arguments: Namespace) -> int:
@@ -21,18 +24,21 @@ def run(arguments: Namespace) -> int:
 
     controller = load_controller(arguments.controller)
     state = read_state(arguments.state, controller.grid.names)
-    chosen = controller.start().step(state)
+    going = controller.start(arguments.memory)
+    chosen = going.step(state)
     if arguments.json:
         answer = {
             "status": "done" if chosen is None else "input",
             "names": controller.inputs.names,
             "input": None if chosen is None else chosen.tolist(),
-            "allowed": controller.allowed(state).tolist(),
+            "allowed": controller.allowed(state, arguments.memory).tolist(),
+            "memory": going.memory,
         }
         print(json.dumps(answer))
     elif chosen is None:
         print("done: the task is complete in this state")
     else:
         pairs = zip(controller.inputs.names, chosen)
-        print(", ".join(f"{name} = {value:.15g}" for name, value in pairs) or "wins; no inputs")
+        text = ", ".join(f"{name} = {value:.15g}" for name, value in pairs) or "wins; no inputs"
+        print(text + f"; next: --memory {going.memory}" * (controller.layout.memory.size > 1))
     return 0

@@ -21,14 +21,18 @@ _REASONS = {
 }
 
 
-def print_summary(report: Report, more: Mapping[str, str]) -> None:
+def print_summary(
+    report: Report, more: Mapping[str, str], explanation: Mapping[str, str | None] | None = None
+) -> None:
     facts = report["abstraction"]
+    sampled = facts["kind"] == "sampled" and report["status"] != "unrealizable"
     rows = {
         "Why": report["reason"] and f"{report['reason']}.",
+        **(explanation or {}),
         "Winning": _winning(report),
         "Proof": _proof(report, facts),
         "Certificate": report["certificate"] and _certificate(report, report["certificate"]),
-        "One step": _one_step(report, facts) if facts["kind"] == "sampled" else None,
+        "One step": _one_step(report, facts) if sampled else None,
         "Uncertainty": _uncertainty(report, facts),
         "Precision": f"epsilon = {report['epsilon']:.4g}, half a cell's diagonal.",
         "Checked": _checked(report),
@@ -55,9 +59,13 @@ def print_rows(title: Text, rows: Mapping[str, str | None]) -> None:
 def _winning(report: Report) -> str:
     won, cells = report["winning_cells"], report["cells"]
     share = f"{won:,} of {cells:,} cells ({won / cells:.1%})"
-    if report["form"] == "settle":
+    if report["form"] == "settle" and won:
         return f"{share}; a run is outside the region at {report['steps']:,} samples at most."
-    if report["endless"]:
+    if report["form"] == "patrol" and won:
+        return f"{share}; each region is visited at least every {report['steps']:,} steps."
+    if report["form"] == "mission" and won:
+        return f"{share}; the task takes {report['steps']:,} steps at most."
+    if report["endless"] or not won:
         return f"{share}."
     return f"{share}, goal included; the farthest is {report['steps']:,} steps from it."
 

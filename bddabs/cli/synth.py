@@ -7,10 +7,14 @@ from __future__ import annotations
 
 import json
 from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
 from pathlib import Path
 
+from bddabs.cli.explain import rows_of
 from bddabs.cli.options import add_job_options, job
 from bddabs.errors import FileError
+
+_SECONDS_TO_EXPLAIN = 3
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -32,15 +36,19 @@ def run(arguments: Namespace) -> int:
 
     with job(arguments) as options:
         result = synthesize(spec, **options)
+        found = result.explain(_SECONDS_TO_EXPLAIN)
     written = None
     if result.succeeded and result.controller:
         result.controller.save(output)
         written = str(output)
     if arguments.json:
-        print(json.dumps({**result.report, "output": written}))
+        print(
+            json.dumps({**result.report, "explanation": found and asdict(found), "output": written})
+        )
     else:
         from bddabs.cli.summary import print_summary
 
         stale = f"; {output} is from an earlier run" if output.exists() else ""
-        print_summary(result.report, {"Written": written or f"nothing{stale}"})
+        why = rows_of(found, f"'bddabs explain {spec}' tries for longer.", 1) if found else {}
+        print_summary(result.report, {"Written": written or f"nothing{stale}"}, why)
     return 0 if written else 1

@@ -2,34 +2,70 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from bddabs.control.controller import Controller
 from bddabs.games.fixed_points import Strategy
-from bddabs.language.problem import Source
+from bddabs.language.problem import Source, last
+from bddabs.native import Floats, Ints
+from bddabs.space.expressions import Evaluator, Expr, variables_in
 from bddabs.symbolic.engine import Set
-from bddabs.symbolic.layout import Role
+from bddabs.symbolic.layout import Field, Role
 from bddabs.symbolic.universe import Universe
 
-
-def extract(universe: Universe, strategy: Strategy, source: Source) -> Controller:
-    engine = universe.engine
-    chosen = _gentlest(universe, strategy.moves)
-    choice = [
-        engine.and_exists(universe.input_levels, chosen, engine.variables[level])
-        for level in universe.input_levels
-    ]
-    diagram = engine.dump([strategy.moves, strategy.winning, strategy.done, *choice])
-    return Controller(universe.layout, diagram, strategy.steps, source)
+_TIE = 1e-12  # costs this close, relative to the largest, are equal
 
 
-def _gentlest(universe: Universe, moves: Set) -> Set:
-    """Keep the first input closest to zero, then the second, and so on; in a tie, the lower."""
+def extract(
+    universe: Universe, strategy: Strategy, source: Source, cost: Expr | None = None
+) -> Controller:
     engine, layout = universe.engine, universe.layout
+    valid = universe.valid(Role.MEMORY)
+    moves = chosen = strategy.moves & valid
+    if cost is not None:
+        chosen = _cheapest(universe, chosen, cost)
     for field, axis in zip(layout.fields(Role.INPUT), layout.inputs.axes):
-        by_preference = np.argsort(np.abs(axis.values), kind="stable")
-        ranks = np.arange(len(by_preference))
-        for position in reversed(range(len(layout.levels([field])))):
-            better = universe.listed({field: by_preference[ranks >> position & 1 == 0]})
-            moves &= better | ~engine.and_exists(universe.input_levels, moves, better)
+        ranks = np.argsort(np.argsort(np.abs(axis.values), kind="stable"))
+        chosen = _least(universe, chosen, {field: np.arange(len(ranks))}, ranks)
+
+    choice = {
+        level: engine.and_exists(universe.input_levels, chosen, engine.variables[level])
+        for level in universe.input_levels
+    }
+    going = strategy.winning & ~strategy.done & valid
+    update = [going & bit for bit in strategy.update]
+    for field, axis in zip(layout.fields(Role.INPUT), layout.inputs.axes):
+        if last(axis.name) in layout.memory.variables:
+            update += [choice[level] for level in layout.levels([field])]
+    roots = [moves, strategy.winning & valid, strategy.done & valid, *choice.values(), *update]
+    return Controller(layout, engine.dump(roots), strategy.steps, source)
+
+
+def _cheapest(universe: Universe, moves: Set, cost: Expr) -> Set:
+    layout, mentioned = universe.layout, variables_in(cost)
+    axes = {
+        field: axis
+        for role, space in ((Role.INPUT, layout.inputs), (Role.MEMORY, layout.memory))
+        for field, axis in zip(layout.fields(role), space.axes)
+        if axis.variable in mentioned
+    }
+    if not axes:
+        return moves
+    rows = np.indices([len(axis.values) for axis in axes.values()]).reshape(len(axes), -1)
+    values = (np.array(axis.values)[index] for axis, index in zip(axes.values(), rows))
+    costs: Floats = Evaluator([axis.variable for axis in axes.values()], [cost])(*values)[0]
+    order = np.argsort(costs)
+    ranks = np.empty_like(order)
+    ranks[order] = np.cumsum(np.diff(costs[order], prepend=costs.min()) > _TIE * abs(costs).max())
+    return _least(universe, moves, dict(zip(axes, rows)), ranks)
+
+
+def _least(universe: Universe, moves: Set, rows: Mapping[Field, Ints], ranks: Ints) -> Set:
+    """In each cell, the moves whose row has the lowest rank."""
+    for position in reversed(range(int(ranks.max()).bit_length())):
+        lower = ranks >> position & 1 == 0
+        better = universe.listed({field: index[lower] for field, index in rows.items()})
+        moves &= better | ~universe.engine.and_exists(universe.input_levels, moves, better)
     return moves

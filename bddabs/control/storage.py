@@ -17,7 +17,7 @@ from bddabs.files import Format
 from bddabs.language.problem import Source
 from bddabs.space.grid import Axis, Grid, InputAxis, Inputs
 from bddabs.symbolic.diagram import Diagram
-from bddabs.symbolic.layout import Bit, Field, Layout, Role
+from bddabs.symbolic.layout import PAIR, Bit, Field, Layout, Role
 
 FORMAT = Format("bddabs controller", 1)
 
@@ -34,6 +34,7 @@ def save_controller(controller: Controller, path: Path) -> None:
     header = {
         "states": [asdict(axis) for axis in controller.grid.axes],
         "inputs": [asdict(axis) for axis in controller.inputs.axes],
+        "memory": [asdict(axis) for axis in controller.layout.memory.axes],
         "order": [[role.value, axis, bit] for (role, axis), bit in controller.layout.bits],
         "roots": diagram.roots,
         "steps": controller.steps,
@@ -55,8 +56,8 @@ def load_controller(path: str | os.PathLike[str]) -> Controller:
         diagram = Diagram(level, low, high, tuple(header["roots"]))
         if not (
             diagram.leaves == 2
-            and diagram.is_well_formed(layout.levels_of(Role.STATE, Role.INPUT))
-            and len(diagram.roots) == len(ROOTS) + len(layout.levels_of(Role.INPUT))
+            and diagram.is_well_formed(layout.levels_of(Role.MEMORY, *PAIR))
+            and len(diagram.roots) == len(ROOTS) + len(layout.levels_of(Role.INPUT, Role.MEMORY))
         ):
             raise ValueError("its nodes are not a decision diagram")
         spec = header["spec"]
@@ -73,21 +74,21 @@ def load_controller(path: str | os.PathLike[str]) -> Controller:
 
 def _layout(header: dict[str, Any]) -> Layout:
     grid = Grid(tuple(Axis(**axis) for axis in header["states"]))
-    inputs = Inputs(
-        tuple(
-            InputAxis(axis["name"], tuple(map(float, axis["values"]))) for axis in header["inputs"]
-        )
+    inputs, memory = (
+        Inputs(tuple(InputAxis(a["name"], tuple(map(float, a["values"]))) for a in header[key]))
+        for key in ("inputs", "memory")
     )
     if not (
         0 < grid.size <= limits.CELLS
         and 0 < inputs.size <= limits.INPUTS
+        and 0 < memory.size <= limits.AUTOMATON_STATES * limits.COST_ROWS
         and all(0 < a.cells <= limits.AXIS_CELLS and 0 < a.pitch < math.inf for a in grid.axes)
     ):
         raise ValueError("its grid is not valid")
     bits = tuple(Bit(Field(Role(role), axis), bit) for role, axis, bit in header["order"])
-    layout = Layout(grid, inputs, bits)
+    layout = Layout(grid, inputs, memory, bits)
     every_field = [*layout.fields(Role.STATE), *layout.fields(Role.INPUT)]
-    expected = Layout.of(grid, inputs, [every_field]).bits
+    expected = Layout.of(grid, inputs, [every_field], memory).bits
     if len(bits) != len(expected) or set(bits) != set(expected):
         raise ValueError("its variable order does not match its grid")
     return layout

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import operator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 from bddabs.abstraction.relation import Abstraction, Factor
 from bddabs.symbolic.engine import Set
@@ -17,6 +18,8 @@ class Arena:
     factors: list[Factor]
     allowed: Set
     learned: Set  # transitions that closed-loop runs showed, and the factors lack
+    # From a set over the memory after a cell is read, to one over the memory before.
+    recall: Callable[[Set], Set] = field(default=lambda same: same, compare=False)
 
     @classmethod
     def of(cls, universe: Universe, abstraction: Abstraction) -> Arena:
@@ -24,14 +27,20 @@ class Arena:
         factors = sorted(abstraction.factors, key=lambda factor: factor.levels, reverse=True)
         return cls(universe, factors, abstraction.allowed, universe.engine.false)
 
-    def confined_to(self, target: Set) -> Set:
-        """The pairs of cell and input with no successor outside `target`, allowed or not."""
+    def leading_to(self, successors: Set) -> Set:
+        """The pairs that may go to one of `successors`, which are over the next state's bits."""
         universe, engine = self.universe, self.universe.engine
         engine.tidy()
-        escapes = outside = universe.as_next(universe.cells & ~target)
+        pairs = successors
         for relation, levels in self.factors:
-            escapes = engine.and_exists(levels, relation, escapes)
-        return ~(escapes | engine.and_exists(universe.next_levels, self.learned, outside))
+            pairs = engine.and_exists(levels, relation, pairs)
+        return self.recall(
+            pairs | engine.and_exists(universe.next_levels, self.learned, successors)
+        )
+
+    def confined_to(self, target: Set) -> Set:
+        """The pairs of cell and input with no successor outside `target`, allowed or not."""
+        return ~self.leading_to(self.universe.as_next(self.universe.cells & ~target))
 
     def sources(self, pairs: Set) -> Set:
         """The cells that have an allowed one among `pairs`."""

@@ -1,9 +1,9 @@
-"""The fixed points: reach, stay and settle."""
+"""The fixed points: reach, stay, settle and patrol."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bddabs.games.arena import Arena
@@ -17,6 +17,7 @@ class Strategy:
     done: Set  # the winning cells where the task is complete
     moves: Set  # in every other winning cell, each input that makes progress
     steps: int  # the most samples that a run spends short of its goal
+    update: Sequence[Set] = ()  # each bit of the task's next stage
 
 
 def attractor(arena: Arena, goal: Set, safe: Set) -> Iterator[tuple[Set, Set]]:
@@ -75,3 +76,16 @@ def settle(arena: Arena, region: Set, safe: Set, progress: Progress) -> Strategy
         approach = reach(arena, held, safe, None, progress)
         winning, moves = approach.winning, moves | keeping | approach.moves
         steps += approach.steps
+
+
+def recur(arena: Arena, goal: Set, safe: Set, progress: Progress) -> Strategy:
+    """nu Z. mu Y. (goal & Pre Z) | (safe & Pre Y). `steps` is the most between two goals."""
+    winning = safe
+    while True:
+        keeping = arena.confined_to(winning)
+        goal &= arena.sources(keeping)
+        approach = reach(arena, goal, winning, None, progress)
+        if approach.winning == winning:
+            moves = approach.moves | goal & keeping & arena.allowed
+            return Strategy(winning, arena.universe.engine.false, moves, approach.steps + 1)
+        winning = approach.winning

@@ -1,4 +1,5 @@
 """From the text of a spec to an immutable `Problem`. The text is parsed, never evaluated.
 
-`syntax` parses, `terms` builds expressions, `equations` and `reader` check the statements.
+`syntax` parses, `terms` and `temporal` build expressions and formulas, `reader` joins the
+statements, and `edits` writes variants of a spec.
 """

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bddabs.errors import Place
-from bddabs.space.expressions import FALSE, Expr, variable
-from bddabs.space.grid import Grid, Inputs
+from bddabs.language.tasks import Mission, Reach, Task
+from bddabs.space.expressions import FALSE, Expr, variable, variables_in
+from bddabs.space.grid import Grid, InputAxis, Inputs
 from bddabs.space.regions import Region
 
 
@@ -70,6 +71,10 @@ def radius(name: str) -> Expr:
     return variable(f"radius.{name}")
 
 
+def last(name: str) -> Expr:
+    return variable(f"last.{name}")
+
+
 @dataclass(frozen=True)
 class Disturbance:
     name: str
@@ -93,25 +98,6 @@ class Certify:
 
 
 @dataclass(frozen=True)
-class Reach:
-    region: Region
-    deadline: int | None
-
-
-@dataclass(frozen=True)
-class Stay:
-    region: Region
-
-
-@dataclass(frozen=True)
-class Settle:
-    region: Region
-
-
-Task = Reach | Stay | Settle
-
-
-@dataclass(frozen=True)
 class Problem:
     source: Source
     grid: Grid
@@ -125,6 +111,7 @@ class Problem:
     abstraction: Sampled | Sound | Growth
     certify: Certify | None  # None for a proof that asks for no runs
     at_samples: bool
+    cost: Expr | None  # of the inputs, and of their `last` values
 
     @property
     def pairs(self) -> int:
@@ -132,7 +119,7 @@ class Problem:
 
     @property
     def endless(self) -> bool:
-        return not isinstance(self.task, Reach)
+        return not isinstance(self.task, Reach | Mission)
 
     @property
     def proves(self) -> bool:
@@ -142,8 +129,18 @@ class Problem:
     @property
     def unsafe(self) -> Expr:
         """Where no run may ever be."""
-        unsafe = self.avoid.predicate if self.avoid else FALSE
-        return unsafe | ~self.task.region.predicate if isinstance(self.task, Stay) else unsafe
+        return (self.avoid.predicate if self.avoid else FALSE) | self.task.forbidden
+
+    @property
+    def memory(self) -> Inputs:
+        """The task's stage, if it has several, and then each last input that the cost mentions."""
+        stages = self.task.stages
+        axes = [InputAxis("task.stage", tuple(map(float, range(stages))))] * (stages > 1)
+        mentioned = set() if self.cost is None else variables_in(self.cost)
+        for axis in self.inputs.axes:
+            if last(axis.name) in mentioned:
+                axes.append(InputAxis(last(axis.name).value, axis.values))
+        return Inputs(tuple(axes))
 
     @property
     def checks_path(self) -> bool:

@@ -6,6 +6,9 @@ import math
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from lark import Tree
+
 from bddabs import limits
 from bddabs.errors import SpecError, UsageError
 from bddabs.language.dynamics import read_growth, read_plant
@@ -15,20 +18,20 @@ from bddabs.language.problem import (
     Ode,
     Problem,
     PythonFunction,
-    Reach,
     Sampled,
-    Settle,
     Sound,
     Source,
-    Stay,
-    Task,
+    last,
     radius,
 )
 from bddabs.language.settings import Settings
 from bddabs.language.spaces import read_grid, read_inputs, read_range
 from bddabs.language.syntax import Document, Node
+from bddabs.language.tasks import Mission, Patrol, Reach, Settle, Stay, Task
+from bddabs.language.temporal import read_formula, require_a_goal
 from bddabs.language.terms import Names, Scope
-from bddabs.space.expressions import Expr, variables_in
+from bddabs.logic.formulas import atoms_of
+from bddabs.space.expressions import Evaluator, Expr, variables_in
 from bddabs.space.regions import Region, aligned
 
 _DECLARATIONS = {
@@ -104,6 +107,7 @@ class _Reader:
             abstraction=abstraction,
             certify=settings.certify(certify and certify.children[0]) if needs_runs else None,
             at_samples=bool(self._all("at_samples")),
+            cost=self._cost(),
         )
 
     def _abstraction(self, settings: Settings) -> Sampled | Sound | Growth:
@@ -157,10 +161,40 @@ class _Reader:
         return Region(predicate, self._document.words(tree), self._document.place(tree))
 
     def _task(self, task: Any) -> Task:
-        region, *deadline = task.children
-        if task.data != "reach":
-            return (Stay if task.data == "stay" else Settle)(self._region(region))
-        return Reach(self._region(region), self._deadline(*deadline))
+        if task.data == "ltlf":
+            return self._mission(*task.children)
+        if task.data == "reach":
+            region, *deadline = task.children
+            return Reach((self._region(region),), self._deadline(*deadline))
+        kinds: dict[str, type[Task]] = {"stay": Stay, "settle": Settle, "patrol": Patrol}
+        return kinds[task.data](tuple(map(self._region, task.children)))
+
+    def _mission(self, tree: Node) -> Mission:
+        formula = read_formula(self._document, self._constants, tree)
+        places = {atom.children[0]: atom for atom in tree.find_data("proposition")}
+        regions = [
+            self._region(Tree("name", places[name].children, places[name].meta))
+            for name in atoms_of(formula)
+        ]
+        require_a_goal(self._document, tree, formula)
+        return Mission(tuple(regions), formula)
+
+    def _cost(self) -> Expr | None:
+        if (statement := self._one("cost", "cost")) is None:
+            return None
+        names = [*self._inputs.names, *(last(name).value for name in self._inputs.names)]
+        cost = self._constants.extended("a cost", names).number(*statement.children)
+        values = {u.variable: u.values for u in self._inputs.axes}
+        values |= {last(u.name): u.values for u in self._inputs.axes}
+        mentioned = list(variables_in(cost))
+        limits.require(
+            math.prod(len(values[u]) for u in mentioned), limits.COST_ROWS,
+            "combinations of inputs in the cost", "Use fewer levels, or fewer last inputs.",
+        )  # fmt: skip
+        table = np.meshgrid(*(values[u] for u in mentioned), sparse=True)
+        if not np.isfinite(Evaluator(mentioned, [cost])(*table)).all():
+            raise self._document.error(statement, "this cost is not finite for every input")
+        return cost
 
     def _deadline(self, amount: Node | None, in_seconds: object) -> int | None:
         if amount is None:

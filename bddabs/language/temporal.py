@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,9 @@ from bddabs.language.problem import Source
 from bddabs.language.syntax import Document, Node
 from bddabs.language.terms import Names, Scope
 from bddabs.logic.automaton import Automaton
-from bddabs.logic.formulas import Formula, formula
+from bddabs.logic.formulas import Formula, conjuncts, formula, without_negation
 from bddabs.logic.ltlf import translate
+from bddabs.symbolic.diagram import tidied
 
 _CONNECTIVES: dict[str, Callable[..., Formula]] = {
     "bracket": lambda p: p,
@@ -67,6 +69,22 @@ def _temporal(document: Document, constants: Scope, tree: Any, operand: Formula)
     for op in reversed(re.findall(_PREFIX, word)):
         operand, steps = formula(op, operand, value=steps), None
     return operand
+
+
+def require_a_goal(document: Document, tree: Node, root: Formula) -> None:
+    """A run ends as soon as its trace satisfies the formula, which is a trap with `G` alone."""
+    parts = conjuncts(without_negation(root))
+    if not all(part.op == "G" and not part.value for part in parts):
+        return
+    automaton = translate(root)
+    first_step = replace(automaton.guards, roots=automaton.guards.roots[:1])
+    if tidied(first_step, automaton.accepting.astype(int)).roots != (0,):
+        endless = "patrol" if any(part.args[0].op == "F" for part in parts) else "stay"
+        raise document.error(
+            tree,
+            "a run that stops at once can satisfy this formula, since LTLf tasks end. For an "
+            f"endless task use 'spec {endless}'; else add a goal, as in '... & F dock'",
+        )
 
 
 def parse_formula(text: str) -> Formula:

@@ -91,7 +91,7 @@ def _run_batch(
     loop: ClosedLoop, rng: np.random.Generator, states: Floats, readings: Floats | None
 ) -> Trial:
     failed = np.zeros(states.shape[1], bool)
-    recent: deque[Sample] = deque(maxlen=2 if loop.endless else _STEPS_REMEMBERED)
+    recent: deque[Sample] = deque(maxlen=2 if loop.fails_only_at_once else _STEPS_REMEMBERED)
     evidence, calls = [np.empty((0, 3), np.int64)], -len(failed)
     for sample in loop.run(states, rng, readings):
         calls += len(sample.runs)

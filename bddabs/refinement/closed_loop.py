@@ -10,6 +10,7 @@ import numpy as np
 from bddabs.control.controller import Controller
 from bddabs.control.policy import DONE, NO_INPUT
 from bddabs.language.problem import Problem
+from bddabs.language.tasks import Stay
 from bddabs.native import Floats, Ints
 from bddabs.plants.base import Plant
 from bddabs.refinement.judges import Ending, judge_of, steps_allowed
@@ -32,12 +33,13 @@ class ClosedLoop:
 
     def __init__(self, problem: Problem, plant: Plant, controller: Controller) -> None:
         self._problem, self._plant, self._controller = problem, plant, controller
-        self.endless = problem.endless
+        self._last = Ending.HORIZON if problem.endless else Ending.TOO_LATE
+        self.fails_only_at_once = isinstance(problem.task, Stay)  # and never by being late
         self.steps = steps_allowed(problem, controller.steps)
         grid = problem.grid
         seen = {axis.variable: axis.canonical(axis.variable) for axis in grid.axes}
         wrapped = [axis.wrap(axis.variable) for axis in grid.axes]
-        regions = substitute([problem.unsafe, problem.task.region.predicate], seen)
+        regions = substitute([problem.unsafe, *(r.predicate for r in problem.task.regions)], seen)
         self._observe = Evaluator(grid.variables, [*wrapped, grid.cell_number, *regions])
 
     def run(
@@ -51,6 +53,7 @@ class ClosedLoop:
         runs = np.arange(states.shape[1])
         judge = judge_of(self._problem, self._controller.steps, len(runs))
         hit = np.zeros(len(runs), bool)
+        memory = self._controller.as_memory(None).repeat(len(runs))
         for step in range(self.steps + 1):
             observed = self._observe(*states)
             wrapped, (numbers, unsafe, *inside) = observed[:axes], observed[axes:]
@@ -59,12 +62,10 @@ class ClosedLoop:
                 if step or readings is None:
                     readings = grid.blurred(states, rng)
                 cells = np.where(cells < 0, cells, grid.locate(readings))
-            answers = self._controller.policy.at(cells)
+            answers, memory = self._controller.policy.at(cells, memory)
             endings = judge.see(runs, inside, answers == DONE)
             if step == self.steps:
-                endings[endings == Ending.RUNNING] = (
-                    Ending.HORIZON if self.endless else Ending.TOO_LATE
-                )
+                endings[endings == Ending.RUNNING] = self._last
             at = np.flatnonzero((answers == NO_INPUT) | unsafe | hit)
             causes = {
                 Ending.NOT_FINITE: ~np.isfinite(states[:, at]).all(axis=0),
@@ -77,7 +78,8 @@ class ClosedLoop:
             yield Sample(runs, states, cells, answers, endings)
             if endings.any():
                 going = np.flatnonzero(endings == Ending.RUNNING)
-                runs, states, answers = runs[going], states.take(going, axis=1), answers[going]
+                runs, answers, memory = runs[going], answers[going], memory[going]
+                states = states.take(going, axis=1)
             if not len(runs):
                 return
             if pushes := [

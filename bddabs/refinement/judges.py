@@ -7,7 +7,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from bddabs.language.problem import Certify, Problem, Reach, Settle
+from bddabs.language.problem import Certify, Problem
+from bddabs.language.tasks import Mission, Patrol, Reach, Settle
+from bddabs.logic.traces import satisfied
 from bddabs.native import Bools, Ints
 
 
@@ -25,6 +27,7 @@ class Ending(IntEnum):
     NO_INPUT = 8
     TOO_LATE = 9
     UNSETTLED = 10
+    UNVISITED = 11
 
 
 class Judge:
@@ -56,13 +59,51 @@ class _Settle(Judge):
         return np.where(late, Ending.UNSETTLED, super().see(runs, inside, done))
 
 
+class _Patrol(Judge):
+    def __init__(self, problem: Problem, bound: int, count: int) -> None:
+        super().__init__(problem, bound, count)
+        self._absent = np.zeros((len(problem.task.regions), count), np.int64)
+
+    def see(self, runs: Ints, inside: Sequence[Bools], done: Bools) -> Ints:
+        self._absent[:, runs] = absent = (self._absent[:, runs] + 1) * ~np.array(inside)
+        late = (absent >= self._bound).any(axis=0)
+        return np.where(late, Ending.UNVISITED, super().see(runs, inside, done))
+
+
+class _Mission(Judge):
+    def __init__(self, problem: Problem, bound: int, count: int) -> None:
+        super().__init__(problem, bound, count)
+        assert isinstance(problem.task, Mission)
+        self._task = problem.task
+        self._trace: list[Bools] = []  # for each step, a row for each region
+        self._shape = len(self._task.regions), count
+
+    def see(self, runs: Ints, inside: Sequence[Bools], done: Bools) -> Ints:
+        self._trace.append(np.zeros(self._shape, bool))
+        for row, truth in zip(self._trace[-1], inside):
+            row[runs] = truth
+        endings = super().see(runs, inside, done)
+        if len(ended := runs[done]):
+            trace = np.array([step[:, ended] for step in self._trace])
+            atoms = {region.text: trace[:, k] for k, region in enumerate(self._task.regions)}
+            met = satisfied(self._task.formula, atoms, (len(trace), len(ended)))
+            endings[np.flatnonzero(done)[met]] = Ending.DONE
+        return endings
+
+
 def judge_of(problem: Problem, bound: int, count: int) -> Judge:
-    kinds: dict[type, type[Judge]] = {Reach: _Reach, Settle: _Settle}
+    kinds: dict[type, type[Judge]] = {
+        Reach: _Reach,
+        Settle: _Settle,
+        Patrol: _Patrol,
+        Mission: _Mission,
+    }
     return kinds.get(type(problem.task), Judge)(problem, bound, count)
 
 
 def steps_allowed(problem: Problem, bound: int) -> int:
     """How long a run is followed."""
-    if isinstance(task := problem.task, Reach):
-        return bound if task.deadline is None else task.deadline
-    return max((problem.certify or Certify()).horizon, bound)
+    if problem.endless:
+        return max((problem.certify or Certify()).horizon, bound)
+    task = problem.task
+    return task.deadline if isinstance(task, Reach) and task.deadline is not None else bound

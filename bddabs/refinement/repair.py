@@ -26,7 +26,7 @@ from bddabs.refinement.certificate import (
 )
 from bddabs.refinement.closed_loop import ClosedLoop
 from bddabs.space.paving import UniformPoints
-from bddabs.symbolic.layout import Role
+from bddabs.symbolic.layout import PAIR, TRANSITION
 from bddabs.work import Progress
 
 
@@ -62,7 +62,7 @@ def solve_and_certify(
                 reason += ", once the transitions that failed closed-loop runs showed are added"
             return Outcome("unrealizable", reason, arena, strategy, None, None)
         with progress.stage("extract"):
-            controller = extract(arena.universe, strategy, problem.source)
+            controller = extract(arena.universe, strategy, problem.source, problem.cost)
         if settings is None or plant is None:
             return Outcome("proved", None, arena, strategy, controller, None)
 
@@ -107,8 +107,9 @@ def _starts(problem: Problem, objective: Objective, strategy: Strategy) -> Start
     if problem.start:
         points = UniformPoints(problem.start, grid)
         return lambda rng, count: (points.draw(rng, count), None)
-    cells = strategy.winning & ~objective.goal
-    members = universe.members(strategy.winning if cells == universe.engine.false else cells)
+    winning = objective.at_first(strategy.winning)
+    cells = winning & ~objective.at_first(objective.goal)
+    members = universe.members(winning if cells == universe.engine.false else cells)
     ends = [(-math.inf, math.inf) if a.periodic else (a.low, a.high) for a in grid.axes]
 
     def draw(rng: np.random.Generator, count: int) -> tuple[Floats, Floats]:
@@ -121,7 +122,6 @@ def _starts(problem: Problem, objective: Objective, strategy: Strategy) -> Start
 
 def _repaired(arena: Arena, evidence: Ints) -> Arena:
     fatal = evidence[:, 2] < 0
-    roles = (Role.STATE, Role.INPUT, Role.NEXT)
-    added = arena.universe.numbered(dict(zip(roles, evidence[~fatal].T)))
-    forbidden = arena.universe.numbered(dict(zip(roles[:2], evidence[fatal].T)))
+    added = arena.universe.numbered(dict(zip(TRANSITION, evidence[~fatal].T)))
+    forbidden = arena.universe.numbered(dict(zip(PAIR, evidence[fatal].T)))
     return arena.amended(added, forbidden)

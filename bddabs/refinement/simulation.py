@@ -27,10 +27,11 @@ _SENTENCES = {
     Ending.LEFT_DOMAIN: "Failed after {steps}: the state is outside the domain.",
     Ending.UNSAFE: "Failed after {steps}: the state is where the task forbids it to be.",
     Ending.UNSAFE_ON_THE_WAY: "Failed after {steps}: the last step's path left the safe set.",
-    Ending.MISSED_GOAL: "Failed after {steps}: the controller stopped outside the goal.",
+    Ending.MISSED_GOAL: "Failed after {steps}: the controller stopped, but the task is not met.",
     Ending.NO_INPUT: "Stopped after {steps}: no input, since this state's cell does not win.",
     Ending.TOO_LATE: "Failed: the goal was not reached within {steps}.",
     Ending.UNSETTLED: "Failed after {steps}: outside the region more often than the solver allows.",
+    Ending.UNVISITED: "Failed after {steps}: a region went unvisited for longer than a lap takes.",
 }
 
 

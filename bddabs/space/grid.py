@@ -236,6 +236,15 @@ class Inputs:
         rows = [np.array(axis.values)[k] for axis, k in zip(self.axes, indices)]
         return np.array(rows).reshape(len(self.axes), self.size)
 
+    @property
+    def neutral(self) -> int:
+        """The number of the one whose values are closest to zero."""
+        nearest = [int(np.abs(axis.values).argmin()) for axis in self.axes]
+        return sum(k * math.prod(self.shape[n + 1 :]) for n, k in enumerate(nearest))
+
+
+NOTHING = Inputs(())
+
 
 def describe(names: tuple[str, ...], values: Any) -> str:
     """A state or an input, for a message."""

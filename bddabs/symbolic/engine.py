@@ -5,8 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, Self
 
 from bddabs.errors import UsageError, did_you_mean
@@ -119,14 +118,3 @@ def open_engine(
 
         return DdEngine(variables, memory=memory)
     raise UsageError(f"the engine is oxidd or dd, not '{name}'{did_you_mean(name, ENGINES)}")
-
-
-@contextmanager
-def exhaustion_as_memory_error() -> Iterator[None]:
-    """CUDD answers with a null pointer at its memory limit, which dd reports in its own ways."""
-    try:
-        yield
-    except (RuntimeError, ValueError) as error:
-        if "NULL" not in str(error) and "out of memory" not in str(error):
-            raise
-        raise MemoryError from None

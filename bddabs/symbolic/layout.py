@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -12,7 +13,7 @@ import numpy as np
 
 from bddabs import limits
 from bddabs.native import Ints
-from bddabs.space.grid import Grid, Inputs
+from bddabs.space.grid import NOTHING, Grid, Inputs
 from bddabs.symbolic.diagram import Diagram, Keys
 
 
@@ -20,6 +21,11 @@ class Role(Enum):
     STATE = "state"
     NEXT = "next"
     INPUT = "input"
+    MEMORY = "memory"
+
+
+PAIR = Role.STATE, Role.INPUT
+TRANSITION = *PAIR, Role.NEXT
 
 
 class Field(NamedTuple):
@@ -40,24 +46,27 @@ class Layout:
 
     grid: Grid
     inputs: Inputs
+    memory: Inputs  # what a controller remembers from one step to the next
     bits: tuple[Bit, ...]
 
     @classmethod
-    def of(cls, grid: Grid, inputs: Inputs, groups: Iterable[Sequence[Field]]) -> Layout:
-        """One group after another, each with its fields interleaved.
+    def of(
+        cls, grid: Grid, inputs: Inputs, groups: Iterable[Sequence[Field]], memory: Inputs = NOTHING
+    ) -> Layout:
+        """The memory, then one group after another, each with its fields interleaved.
 
         Every state bit is followed by its twin in the next state.
         """
-        size = cls(grid, inputs, ()).size
+        empty = cls(grid, inputs, memory, ())
         bits = []
-        for group in groups:
-            widths = {field: (size(field) - 1).bit_length() for field in group}
+        for group in [*([field] for field in empty.fields(Role.MEMORY)), *groups]:
+            widths = {field: (empty.size(field) - 1).bit_length() for field in group}
             for position in reversed(range(max(widths.values(), default=0))):
                 for field in (field for field in group if position < widths[field]):
                     bits.append(Bit(field, position))
                     if field.role is Role.STATE:
                         bits.append(Bit(Field(Role.NEXT, field.axis), position))
-        return cls(grid, inputs, tuple(bits))
+        return cls(grid, inputs, memory, tuple(bits))
 
     def size(self, field: Field) -> int:
         return self._space(field.role).shape[field.axis]
@@ -90,7 +99,17 @@ class Layout:
         }
 
     def _space(self, role: Role) -> Grid | Inputs:
+        if role is Role.MEMORY:
+            return self.memory
         return self.inputs if role is Role.INPUT else self.grid
+
+    def number(self, role: Role, bits: Ints) -> Ints:
+        """The inverse of `split`, from a row of `bits` for each level of the role."""
+        shape = self._space(role).shape
+        indices = np.zeros((len(shape), bits.shape[1]), np.int64)
+        for level, bit in zip(self.levels_of(role), bits, strict=True):
+            indices[self.bits[level].field.axis] |= bit << self.bits[level].position
+        return np.array([math.prod(shape[k + 1 :]) for k in range(len(shape))], np.int64) @ indices
 
     def descend(
         self, diagram: Diagram, nodes: Ints, indices: Mapping[Field, Ints], start: int = 0

@@ -31,14 +31,12 @@ class Members:
 
     def select(self, ranks: Ints) -> Ints:
         """The number of the cell at each rank."""
-        shape = self._layout.grid.shape
-        indices = np.zeros((len(shape), len(ranks)), np.int64)
+        bits = np.empty((len(self._levels), len(ranks)), np.int64)
         nodes = np.full(len(ranks), self._root)
         for depth, level in enumerate(self._levels, start=1):
             low, high = self._diagram.children(nodes, level)
             below = self._count(low, len(self._levels) - depth)
             upper = ranks >= below
             ranks, nodes = ranks - below * upper, np.where(upper, high, low)
-            field, position = self._layout.bits[level]
-            indices[field.axis] |= upper << position
-        return np.asarray(np.ravel_multi_index(tuple(indices), shape))
+            bits[depth - 1] = upper
+        return self._layout.number(Role.STATE, bits)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Mapping, Sequence
+
+import numpy as np
 
 from bddabs.native import Ints
 from bddabs.symbolic.diagram import from_keys
@@ -18,6 +21,7 @@ class Universe:
         self.state_levels = layout.levels_of(Role.STATE)
         self.next_levels = layout.levels_of(Role.NEXT)
         self.input_levels = layout.levels_of(Role.INPUT)
+        self.memory_levels = layout.levels_of(Role.MEMORY)
         twins = (engine.variables[level] for level in self.next_levels)
         self.as_next = engine.substitution(dict(zip(self.state_levels, twins)))
         self.cells = self.valid(Role.STATE)
@@ -42,6 +46,21 @@ class Universe:
     def numbered(self, columns: Mapping[Role, Ints]) -> Set:
         """The set of the given rows of cell and input numbers."""
         return self.listed(self.layout.split(columns))
+
+    def one(self, role: Role, number: int) -> Set:
+        return self.numbered({role: np.array([number])})
+
+    def remembering(self, memory: int, members: Set) -> Set:
+        """The part of a set that goes with one value of the memory."""
+        return self.engine.and_exists(self.memory_levels, self.one(Role.MEMORY, memory), members)
+
+    def by_index(self, field: Field, sets: Sequence[Set]) -> Set:
+        """`sets[k]` where the field's index is k, and nothing for an unused code."""
+        engine = self.engine
+        for level in reversed(self.layout.levels([field])):
+            pairs = itertools.zip_longest(sets[1::2], sets[::2], fillvalue=engine.false)
+            sets = [engine.ite(engine.variables[level], *pair) for pair in pairs]
+        return sets[0]
 
     def members(self, cells: Set) -> Members:
         diagram = self.engine.dump([cells])

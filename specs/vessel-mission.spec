@@ -1,0 +1,21 @@
+# The vessel calls at three waypoints in order: the buoy, the fuel berth, and then the dock.
+state x       in [0, 10]   cells 15
+state y       in [0, 6.5]  cells 15
+state heading in [-pi, pi] cells 15 periodic
+
+input surge in [0, 0.18]     levels 4
+input sway  in [-0.05, 0.05] levels 4
+input yaw   in [-0.1, 0.1]   levels 4
+
+plant ode period 5 {
+  x'       = surge*cos(heading) - sway*sin(heading)
+  y'       = surge*sin(heading) + sway*cos(heading)
+  heading' = yaw
+}
+
+region dock  = x in [7, 10] and heading in [pi/3, 2*pi/3]
+region piers = (x in [2, 2.5] and y <= 3) or (x in [5, 5.5] and y >= 3.5)
+region buoy  = x in [0, 2] and y in [3.9, 6.5]
+region fuel  = x in [2.6, 5.4] and y in [0, 2.2]
+
+spec ltlf F (buoy & F (fuel & F dock)) & G !piers
