@@ -41,7 +41,7 @@ SPECS = {
         UNDECIDED,
     ),
     "coarse grid": (
-        "state x in [-2, 2] cells 5\ninput u in {-1, 1}\nplant map { next x = 1.7*x + u }\n"
+        "state x in [-2, 2] cells 6\ninput u in {-1, 1}\nplant map { next x = 1.7*x + u }\n"
         "spec stay abs(x) <= 1.3",
         GRID,
     ),

@@ -20,7 +20,7 @@ spec reach goal within 5
 
 
 def meaning(problem):
-    regions = [problem.task.region.predicate, problem.unsafe, problem.task.deadline]
+    regions = [problem.task.regions[0].predicate, problem.unsafe, problem.task.deadline]
     return problem.grid, problem.inputs, problem.plant, problem.abstraction, regions
 
 

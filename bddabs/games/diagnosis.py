@@ -140,6 +140,9 @@ class Diagnosis:
             return None
         aim = self._centres(self._some(cells)).mean(axis=1, keepdims=True)
         frontier = losing & arena.sources(hopeful)
+        if frontier == nothing and (first := objective.at_first(won)) != nothing:
+            cells = objective.at_first(losing)
+            aim = self._centres(self._some(first)).mean(axis=1, keepdims=True)
         stages = objective.problem.task.stages
         for other in range(
             memory, universe.layout.memory.size, universe.layout.memory.size // stages
@@ -174,7 +177,7 @@ class Diagnosis:
         roots = np.array(diagram.roots)[:, None].repeat(inputs.size, axis=1)
         first = layout.descend(diagram, roots, layout.split({Role.INPUT: numbers})).argmax(axis=0)
         return {
-            reason: [describe(inputs.names, u) for u in inputs.table.T[first == k]]
+            reason: [describe(inputs.names, u, 4) for u in inputs.table.T[first == k]]
             for k, reason in enumerate(reasons)
             if (first == k).any()
         }

@@ -203,7 +203,8 @@ class Explainer:
 
     def _coarse(self) -> Explanation:
         axes = self._diagnosis.sticky_axes()
-        if axes or (self._continuous and self._witness and MAY_STAY in self._witness.inputs):
+        may_stay = self._continuous and self._witness and MAY_STAY in self._witness.inputs
+        if (axes or may_stay) and not isinstance(self._problem.task, Stay):
             along = f" along {', '.join(axes)}" if axes else ""
             why = f"A cell is too large to leave in one period{along}: progress is never sure."
             candidates = itertools.chain(

@@ -246,6 +246,8 @@ class Inputs:
 NOTHING = Inputs(())
 
 
-def describe(names: tuple[str, ...], values: Any) -> str:
+def describe(names: tuple[str, ...], values: Any, digits: int = 12) -> str:
     """A state or an input, for a message."""
-    return "(" + ", ".join(f"{name} = {value:.12g}" for name, value in zip(names, values)) + ")"
+    return (
+        "(" + ", ".join(f"{name} = {value:.{digits}g}" for name, value in zip(names, values)) + ")"
+    )
