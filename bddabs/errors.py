@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import difflib
+import importlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 
 class BddabsError(Exception):
@@ -59,6 +61,15 @@ class LimitError(BddabsError):
     """The job is past one of the limits in `bddabs.limits`."""
 
     exit_status = 3
+
+
+def extra(module: str, name: str) -> Any:
+    """Import a module of the optional extra `name`, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        install = f'in the folder of bddabs, run: pip install ".[{name}]"'
+        raise UsageError(f"this needs {module} ({error}); {install}") from error
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -20,6 +20,8 @@ AUTOMATON_NODES = 2 * 10**6  # of its guards
 COST_ROWS = 2**22  # combinations of the inputs and last inputs that a cost mentions
 TASK_STEPS = 10**6
 CERTIFICATE_RUNS = 10**9
+JOBS = 1024
+SHIPPED_BYTES = 2**28  # of a plant's files, sent to a cluster
 STORED_BYTES = 2**32  # of a controller file, unpacked
 
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from bddabs.abstraction.relation import Abstraction
 from bddabs.control.controller import Controller
-from bddabs.language.problem import Problem
+from bddabs.games.objective import Objective
 from bddabs.refinement.certificate import Certificate
+from bddabs.refinement.coverage import coverage
 from bddabs.refinement.explanation import UNCERTIFIED, Explanation
 from bddabs.refinement.repair import Outcome
 from bddabs.symbolic.layout import PAIR, Role
@@ -17,7 +18,7 @@ from bddabs.symbolic.layout import PAIR, Role
 
 @dataclass(frozen=True)
 class Result:
-    """`status` is "certified", "proved", "uncertified" or "unrealizable".
+    """`status` is "certified", "proved", "empirical", "uncertified" or "unrealizable".
 
     An unrealizable problem has neither controller nor certificate. `report` is what
     `bddabs synth --json` prints.
@@ -37,16 +38,16 @@ class Result:
 
     @property
     def succeeded(self) -> bool:
-        return self.status in ("certified", "proved")
+        return self.status in ("certified", "proved", "empirical")
 
     @classmethod
     def of(
-        cls, problem: Problem, abstraction: Abstraction, outcome: Outcome, run: dict[str, Any]
+        cls, objective: Objective, abstraction: Abstraction, outcome: Outcome, run: dict[str, Any]
     ) -> Result:
-        universe = outcome.arena.universe
+        problem, universe = objective.problem, objective.universe
         controller, certificate = outcome.controller, outcome.certificate
         refused = {why: universe.count(s, *PAIR) for why, s in abstraction.forbidden.items()}
-        winning = universe.remembering(universe.layout.memory.neutral, outcome.strategy.winning)
+        winning = objective.at_first(outcome.strategy.winning)
         report = {
             "status": outcome.status,
             "reason": outcome.reason,
@@ -57,6 +58,7 @@ class Result:
             "disturbances": {d.name: [d.low, d.high] for d in problem.disturbances},
             "start": problem.start and problem.start.text,
             "plant": type(problem.plant).__name__,
+            "random": problem.random,
             "checked_between_samples": problem.checks_path,
             "cells": problem.grid.size,
             "inputs": problem.inputs.size,
@@ -77,6 +79,8 @@ class Result:
             "certificate": certificate and asdict(certificate),
             **run,
         }
+        if abstraction.facts["kind"] == "log":
+            report["coverage"] = coverage(objective, abstraction, outcome)
         if controller:
             controller.report = report
         return cls(outcome.status, controller, certificate, report)

@@ -10,11 +10,16 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 import psutil
 
+from bddabs import limits
 from bddabs.errors import LimitError, UsageError
+
+INLINE = "inline"
+PATIENCE = 30.0  # seconds by which a black box may be late before it counts as hung
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -52,18 +57,34 @@ class Resources:
     jobs: int
     memory: int  # bytes
     progress: Progress
+    scheduler: str | None = None  # where a black box runs: a Dask address, `INLINE`, or processes
+    patience: float = PATIENCE
+    store: Path | None = None  # the folder in which samples are kept
 
     @classmethod
     def of(
-        cls, engine: str, jobs: int | None, gigabytes: float | None, progress: Progress | None
+        cls,
+        *,
+        engine: str = "oxidd",
+        jobs: int | None = None,
+        memory: float | None = None,
+        progress: Progress | None = None,
+        scheduler: str | None = None,
+        patience: float = PATIENCE,
+        store: str | os.PathLike[str] | None = None,
     ) -> Resources:
+        """From a user's options, where `memory` is in GB."""
         jobs = available_cores() if jobs is None else jobs
-        memory = 0.8 * psutil.virtual_memory().total if gigabytes is None else gigabytes * 1e9
+        size = 0.8 * psutil.virtual_memory().total if memory is None else memory * 1e9
         if jobs < 1:
             raise UsageError(f"jobs must be at least 1, not {jobs}")
-        if not 0 < memory < 1e18:
-            raise UsageError(f"the memory limit must be a positive number of GB, not {gigabytes}")
-        return cls(engine, jobs, int(memory), progress or Progress())
+        limits.require(jobs, limits.JOBS, "jobs", "Use a Dask cluster.")
+        if not 0 < size < 1e18:
+            raise UsageError(f"the memory limit must be a positive number of GB, not {memory}")
+        if not 0 < patience < 1e6:
+            raise UsageError(f"the patience must be from 0 to 1e6 seconds, not {patience}")
+        folder = None if store is None else Path(store)
+        return cls(engine, jobs, int(size), progress or Progress(), scheduler, patience, folder)
 
     @contextmanager
     def memory_limit(self) -> Iterator[None]:
@@ -95,6 +116,8 @@ class Progress:
         self.seconds: dict[str, float] = {}
         self.latest = ""  # the stage that advanced last
         self.check: Callable[[], None] = lambda: None  # may stop the job by raising
+        self.plant_calls = 0
+        self._position: tuple[int, int | None] = 0, None
         self._stages: list[str] = []
         self._since = time.perf_counter()
 
@@ -103,9 +126,14 @@ class Progress:
 
     def advance(self, done: int, total: int | None = None) -> None:
         if self._stages:
-            self.latest = self._stages[-1]
-            self.check()
-            self.show(self.latest, done, total)
+            self.latest, self._position = self._stages[-1], (done, total)
+            self.called(0)
+
+    def called(self, count: int) -> None:
+        """Count calls of the plant, from any thread."""
+        self.plant_calls += count
+        self.check()
+        self.show(self.latest, *self._position)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:

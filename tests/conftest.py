@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import textwrap
@@ -50,15 +51,29 @@ def solve(write):
 
 
 @pytest.fixture
-def cli(capsys, write):
+def cli(capfd, write):
     """Run a command; give its status, output and errors, with wrapped lines joined."""
 
     def cli(*words):
         status = main([str(word) for word in words])
-        out, err = capsys.readouterr()
+        out, err = capfd.readouterr()
         return status, json.loads(out) if "--json" in words else " ".join(out.split()), err
 
     return cli
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    """The address of a Dask scheduler with two workers, which cannot see the test's files."""
+    from distributed import LocalCluster
+
+    with contextlib.chdir(tmp_path_factory.mktemp("cluster")):
+        started = LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        )  # fmt: skip
+    with started:
+        yield started.scheduler_address
 
 
 @pytest.fixture(scope="session")

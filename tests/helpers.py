@@ -1,4 +1,5 @@
 import itertools
+import sys
 import textwrap
 from pathlib import Path
 
@@ -12,6 +13,10 @@ from bddabs.symbolic.layout import Field, Layout, Role
 from bddabs.symbolic.universe import Universe
 
 ROOT = Path(__file__).parent.parent
+
+
+def command(*words):
+    return [sys.executable, "-m", "bddabs", *map(str, words)]
 
 
 def problem_of(text):

@@ -9,6 +9,7 @@ from helpers import problem_of
 from scipy.stats import binom
 
 import bddabs
+from bddabs.abstraction.records import Records
 from bddabs.abstraction.sampler import Sampler
 from bddabs.abstraction.stopping import stopping_rule
 from bddabs.language.problem import Sampled
@@ -47,7 +48,7 @@ def test_the_one_step_bound_holds_and_needs_its_samples(bound, divisor, holds):
     broken = 0
     for seed in range(trials):
         sampler = Sampler(problem, plant, rule, np.random.SeedSequence(seed))
-        broken += len(sampler.sample(np.arange(2), np.zeros(2, np.int64)).successors) < 4
+        broken += len(sampler.sample(Records.blank(np.arange(2))).outcomes) < 4
     assert broken > 0
     assert plausible(broken, trials, delta) == holds
 

@@ -80,9 +80,10 @@ def test_the_product_game(solve, engine, seed, formula, prefix):
             or k in world.pre({y for r, y in won if r == after(q, k)})
         }
     expected = {k for q, k in won if q == 0}
-    result = solve(world.spec(f"ltlf {text}"), engine=engine)
-    assert result.report["winning_cells"] == len(expected)
-    assume(result.controller)
+    result = solve(world.spec(f"ltlf {text}"), engine=engine, scheduler="inline")
+    assume(
+        result.controller or expected - {k for k in expected if automaton.accepts([world.label(k)])}
+    )
     assert winners(result) == expected
 
     def every_run_succeeds(trace, memory):
@@ -108,7 +109,7 @@ def test_patrols(solve, engine, seed, names):
         for _ in CELLS:
             basins = [basin | world.pre(basin) for basin in basins]
         winning = set.intersection(*basins)
-    result = solve(world.spec(f"patrol {', '.join(names)}"), engine=engine)
+    result = solve(world.spec(f"patrol {', '.join(names)}"), engine=engine, scheduler="inline")
     assert (winners(result) or set()) == winning
     rng = np.random.default_rng(seed)
     for k in winning:

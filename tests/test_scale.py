@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 import pytest
-from helpers import ROOT
+from helpers import ROOT, command
 
 import bddabs
 
@@ -102,10 +102,6 @@ def test_the_estimate_foresees_the_plant_calls(cli, name):
     cost, report = cli("estimate", spec, "--json")[1], bddabs.synthesize(spec).report
     assert cost["pairs"] == report["cells"] * report["inputs"]
     assert cost["plant_calls"] == pytest.approx(report["plant_calls"], rel=0.25)
-
-
-def command(*words):
-    return [sys.executable, "-m", "bddabs", *map(str, words)]
 
 
 def test_the_memory_limit_stops_a_job_cleanly(tmp_path, engine):

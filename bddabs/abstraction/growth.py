@@ -7,9 +7,9 @@ import numpy as np
 from bddabs.abstraction.structure import Group, closure, step_of
 from bddabs.abstraction.tables import Ranges, Rows, Table
 from bddabs.errors import SpecError
-from bddabs.language.problem import Growth, Ode, Problem, PythonFunction, radius
+from bddabs.language.problem import Growth, Ode, Opaque, Problem, radius
 from bddabs.native import Floats
-from bddabs.plants import open_plant
+from bddabs.plants.base import Plant
 from bddabs.plants.recurrence import Columns, Recurrence
 from bddabs.plants.runge_kutta import runge_kutta
 from bddabs.space.expressions import constant
@@ -22,12 +22,14 @@ _SLACK = 0.01  # of a cell: what integration error may add before a bound is cal
 class GrowthTable(Table):
     """The flow of a cell's centre, with a box around it whose radius the user's bound gives."""
 
-    def __init__(self, problem: Problem, growth: Growth, group: Group, steps: int) -> None:
+    def __init__(
+        self, problem: Problem, growth: Growth, group: Group, steps: int, black_box: Plant | None
+    ) -> None:
         self._problem, self._group, self._steps = problem, group, steps
+        self._black_box = black_box if isinstance(problem.plant, Opaque) else None
         grid, plant = problem.grid, problem.plant
         self._axes = {k: grid.axes[k] for k in group.involved}
-        if isinstance(plant, PythonFunction):
-            self._black_box = open_plant(problem)
+        if isinstance(plant, Opaque):
             self.thread_safe = False
         else:
             self._flow = Recurrence(step_of(problem, plant, group, steps)[0])
@@ -67,7 +69,7 @@ class GrowthTable(Table):
 
     def _advance(self, rows: Rows, start: Columns) -> dict[int, Floats]:
         problem, count = self._problem, len(rows.numbers)
-        if isinstance(problem.plant, PythonFunction):
+        if self._black_box:
             drawn = [*problem.grid.variables, *(d.variable for d in problem.disturbances)]
             points = np.array([np.broadcast_to(start[x], count) for x in drawn])
             return dict(

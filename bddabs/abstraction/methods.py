@@ -1,4 +1,4 @@
-"""The abstraction that a spec asks for."""
+"""The factored abstraction that a spec asks for: from a growth bound, sound, or sampled."""
 
 from __future__ import annotations
 
@@ -14,22 +14,23 @@ from bddabs.abstraction.points import branch
 from bddabs.abstraction.relation import Abstraction
 from bddabs.abstraction.sound import FlowTable, sound_tables
 from bddabs.abstraction.tables import Table
-from bddabs.language.problem import Growth, Ode, Problem, PythonFunction, Sound
+from bddabs.language.problem import Growth, Ode, Opaque, Problem, Sound
 from bddabs.plants import integrator_steps
+from bddabs.plants.base import Plant
 from bddabs.symbolic.universe import Universe
 from bddabs.work import Progress
 
 
 def tables_of(
-    problem: Problem, plan: Plan, seed: np.random.SeedSequence
+    problem: Problem, plan: Plan, seed: np.random.SeedSequence, opened: Plant | None
 ) -> tuple[list[Table], dict[str, Any]]:
     """A table for each group, and what the summary should say of them."""
     settings, plant, groups = problem.abstraction, problem.plant, plan.groups
     if isinstance(settings, Growth):
         steps = integrator_steps(problem)[1]
         facts = {"kind": "growth", "steps": steps if isinstance(plant, Ode) else None}
-        return [GrowthTable(problem, settings, group, steps) for group in groups], facts
-    assert not isinstance(plant, PythonFunction)  # the reader refuses it
+        return [GrowthTable(problem, settings, group, steps, opened) for group in groups], facts
+    assert not isinstance(plant, Opaque)  # the reader refuses it
     if isinstance(settings, Sound):
         tables = sound_tables(problem, plant, groups)
         counts = [table.steps for table in tables if isinstance(table, FlowTable)]
@@ -61,9 +62,10 @@ def tabulate(
     seed: np.random.SeedSequence,
     jobs: int,
     progress: Progress,
+    plant: Plant | None = None,
 ) -> Abstraction:
     with progress.stage("compile"):
-        tables, facts = tables_of(problem, plan, seed)
+        tables, facts = tables_of(problem, plan, seed, plant)
     factors = Factors(problem, universe, jobs, progress)
     for group, table in zip(plan.groups, tables):
         factors.add(group, table)

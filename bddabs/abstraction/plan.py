@@ -8,7 +8,7 @@ from bddabs import limits
 from bddabs.abstraction.stopping import stopping_rule
 from bddabs.abstraction.structure import Group, groups_of
 from bddabs.errors import UsageError
-from bddabs.language.problem import Problem, PythonFunction, Sampled
+from bddabs.language.problem import Opaque, Problem, Sampled
 
 _WORTH_FACTORING = 2 * 10**6  # pairs; fewer are sampled whole, which gives a tighter relation
 
@@ -18,6 +18,7 @@ class Plan:
     groups: list[Group]
     factored: bool  # one table for each group, and not one entry for each pair
     rows: int  # of the tables, or the pairs
+    lazy: bool
 
 
 def plan_of(problem: Problem, own_distribution: bool = False) -> Plan:
@@ -27,9 +28,12 @@ def plan_of(problem: Problem, own_distribution: bool = False) -> Plan:
     if own_distribution and factored:
         raise UsageError("a sampler of your own needs 'abstraction sampled', without 'factored'")
     if isinstance(settings, Sampled) and factored is None:
-        possible = settings.bound != "paper" and not own_distribution
+        possible = settings.bound != "paper" and not (own_distribution or settings.lazy)
         factored = possible and problem.pairs > max(_WORTH_FACTORING, 4 * rows)
-    plan = Plan(groups, bool(factored), rows if factored else problem.pairs)
+    lazy = isinstance(settings, Sampled) and settings.lazy
+    if isinstance(settings, Sampled) and lazy is None:
+        lazy = isinstance(problem.plant, Opaque) and settings.bound != "paper"
+    plan = Plan(groups, bool(factored), rows if factored else problem.pairs, bool(lazy))
     _require_feasible(problem, plan)
     return plan
 
@@ -41,7 +45,7 @@ def _require_feasible(problem: Problem, plan: Plan) -> None:
     if plan.factored and plan.rows != problem.pairs:
         what = f"table rows, for {limits.rounded(problem.pairs)} {what}"
         axes = max(len(largest.states), 1)
-    if isinstance(problem.plant, PythonFunction):
+    if isinstance(problem.plant, Opaque):
         why = "A black box is tried on every pair; equations may need far fewer."
     elif not plan.factored and 4 * largest.rows < problem.pairs:
         why = "With 'abstraction sampled { factored = true }' far fewer would do."

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from bddabs import native
-from bddabs.abstraction.outcomes import cells_reached, outcome
+from bddabs.abstraction.outcomes import outcome
 from bddabs.abstraction.points import (
     WINDOW,
     Distribution,
@@ -19,27 +19,19 @@ from bddabs.abstraction.points import (
     in_cell,
     stream,
 )
+from bddabs.abstraction.records import FINISHED, Records
 from bddabs.abstraction.stopping import StoppingRule
-from bddabs.abstraction.tally import DRAWN, REASON, STOP, Tally, record_batch, sample_compiled
+from bddabs.abstraction.tally import DRAWN, STOP, Tally, record_batch, sample_compiled
 from bddabs.language.problem import Problem
 from bddabs.native import Floats, Ints
 from bddabs.plants.base import Plant, sources
+from bddabs.plants.black_box import BlackBox
 from bddabs.plants.equations import FLAG, EquationPlant
 from bddabs.plants.program import Program
 from bddabs.space.expressions import Evaluator, variable
 
-_BATCH = 2**14  # points in one call of a plant that is not compiled
-
-
-@dataclass(frozen=True)
-class Samples:
-    """The transitions of a chunk's usable pairs, and why each of the others is forbidden."""
-
-    cells: Ints
-    inputs: Ints
-    successors: Ints
-    reasons: Ints  # for every pair of the chunk; 0 if it is usable
-    plant_calls: int
+_BATCH = 2**16  # points in one call of a plant that is not compiled
+_CHUNK_SECONDS = 0.3
 
 
 class _Boxes(NamedTuple):
@@ -58,10 +50,10 @@ class Sampler:
         distribution: Distribution | None = None,
     ) -> None:
         self._problem = problem
-        self._grid = grid = problem.grid
+        grid = problem.grid
         drawn = [*grid.variables, *(d.variable for d in problem.disturbances)]
         self._plant = plant
-        self._rule = rule
+        self.rule = rule
         self._seed = seed
         self._distribution = distribution
         self._points = UnitPoints(len(drawn), seed)
@@ -74,32 +66,35 @@ class Sampler:
             self._outcomes = Evaluator([*grid.variables, FLAG], [outcome(grid)])
             self._kernel = native.kernel(record_batch)
 
-    @property
-    def chunk(self) -> int:
+    def chunk(self, depth: int = FINISHED) -> int:
         """How many pairs to sample at once: enough to hide overheads, yet quick to interrupt."""
-        if not self._compiled:
-            return 1024
-        return min(max(2**23 // (self._rule.fewest_points * self._compiled.steps), 16), 8192)
+        points, plant = min(self.rule.fewest_points, depth), self._plant
+        if self._compiled:
+            return min(max(2**23 // (points * self._compiled.steps), 16), 8192)
+        if not isinstance(plant, BlackBox) or self._distribution or self._problem.random:
+            return max(2**16 // points, 1)  # fixed, since a chunk has one random stream
+        calls = min(_CHUNK_SECONDS * plant.width / plant.seconds_per_call, 2**18)
+        return min(math.ceil(calls / points), 8192)
 
-    def sample(self, cells: Ints, inputs: Ints) -> Samples:
-        tally = Tally(len(cells), self._rule)
+    def sample(self, earlier: Records, depth: int = FINISHED) -> Records:
+        """Go on with each pair from the point at which it stopped."""
+        tally = Tally(earlier, self.rule, depth)
+        cells, inputs = np.divmod(earlier.pairs, self._problem.inputs.size)
         boxes = _Boxes(*sources(self._problem, cells), self._points.shifts(cells, inputs))
         if self._compiled:
-            calls = self._in_kernel(self._compiled, tally, boxes, inputs)
-        else:
-            rng = stream(self._seed, int(cells[0]), int(inputs[0]))
-            calls = self._in_batches(tally, boxes, inputs, rng)
-        pairs, successors = cells_reached(self._grid, *tally.outcomes())
-        return Samples(cells[pairs], inputs[pairs], successors, tally.rows[:, REASON].copy(), calls)
+            self._in_kernel(self._compiled, tally, boxes, inputs)
+            return tally.records(tally.rows[:, DRAWN] - earlier.drawn)
+        rng = stream(self._seed, int(earlier.pairs[0]), depth)
+        return tally.records(self._in_batches(tally, boxes, inputs, rng))
 
     @staticmethod
     def _rounds(tally: Tally) -> Iterator[tuple[int, Ints]]:
         """The earliest window of points that any pair still needs, and the pairs that do."""
-        while len(pairs := tally.unfinished()):
+        while len(pairs := tally.wanting()):
             windows = tally.rows[pairs, DRAWN] // WINDOW
             yield int(windows.min()), pairs[windows == windows.min()]
 
-    def _in_kernel(self, plant: EquationPlant, tally: Tally, boxes: _Boxes, inputs: Ints) -> int:
+    def _in_kernel(self, plant: EquationPlant, tally: Tally, boxes: _Boxes, inputs: Ints) -> None:
         corners, shifts = boxes.corners.T.copy(), boxes.shifts.T.copy()
         blocks = plant.blocks(self._observe.rows)
         for window, pairs in self._rounds(tally):
@@ -112,15 +107,16 @@ class Sampler:
                 *blocks, self._observe.kernel, self._observe.constants,
             )  # fmt: skip
             tally.make_room()
-        return int(tally.rows[:, DRAWN].sum())
 
     def _in_batches(
         self, tally: Tally, boxes: _Boxes, inputs: Ints, rng: np.random.Generator
-    ) -> int:
-        calls, widths = 0, boxes.widths[:, None]
+    ) -> Ints:
+        calls, widths = np.zeros_like(inputs), boxes.widths[:, None]
         for window, pending in self._rounds(tally):
             first = tally.rows[pending, DRAWN] - window * WINDOW
-            counts = np.minimum(tally.rows[pending, STOP] - window * WINDOW, WINDOW) - first
+            stops = np.minimum(tally.rows[pending, STOP], tally.depth)
+            counts = np.minimum(stops - window * WINDOW, WINDOW) - first
+            calls[pending] += counts
             cuts = np.flatnonzero(np.diff(np.cumsum(counts) // _BATCH)) + 1
             for start, stop in itertools.pairwise([0, *cuts, len(pending)]):
                 pairs, count = pending[start:stop], counts[start:stop]
@@ -134,11 +130,10 @@ class Sampler:
                     points = in_cell(
                         low, widths, unit, np.repeat(boxes.shifts[:, pairs], count, axis=1)
                     )
-                after, hit = self._plant.step(points, np.repeat(inputs[pairs], count))
+                after, hit = self._plant.step(points, np.repeat(inputs[pairs], count), rng)
                 outcomes = self._outcomes(*after, hit)[0]
                 batch = pairs, len(pairs), count.copy(), ends[1:], outcomes
                 self._kernel(tally.rows, tally.plan, tally.memo, *batch)
                 while tally.make_room():
                     self._kernel(tally.rows, tally.plan, tally.memo, *batch)
-                calls += int(ends[-1])
         return calls

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from bddabs import limits
-from bddabs.language.problem import Sampled
+from bddabs.language.problem import Problem, Sampled
 from bddabs.native import Ints
 
 
@@ -40,3 +40,11 @@ def stopping_rule(settings: Sampled, cells: int, pairs: int) -> StoppingRule:
 def quiet_points(mu: float, delta: float, pairs: int, j: Any) -> Any:
     """n_j: after this many points in a row bring nothing new, stage j ends the sampling."""
     return np.ceil(np.log(pairs * j * (j + 1) / delta) / -math.log1p(-mu))
+
+
+def rule_of(problem: Problem) -> StoppingRule:
+    assert isinstance(problem.abstraction, Sampled)
+    rule = stopping_rule(problem.abstraction, problem.grid.size, problem.pairs)
+    varies = problem.grid.widths.any() or problem.disturbances or problem.random
+    # A cell that is a single point has a single outcome.
+    return rule if varies or not rule.gives_up else replace(rule, quiet=0 * rule.quiet)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bddabs.language.problem import Growth, Map, Ode, Problem, PythonFunction, radius
+from bddabs.language.problem import Growth, Map, Ode, Opaque, Problem, radius
 from bddabs.plants.runge_kutta import runge_kutta
 from bddabs.space.expressions import Expr, constant, variables_in
 from bddabs.space.intervals import Interval
@@ -69,7 +69,7 @@ def _needs(problem: Problem, number: int) -> tuple[set[Expr], bool]:
     """The variables behind one axis's next value, and whether it is only shifted."""
     grid, plant = problem.grid, problem.plant
     x = grid.variables[number]
-    if isinstance(plant, PythonFunction):
+    if isinstance(plant, Opaque):
         return {*grid.variables, *problem.inputs.variables}, False
     side = plant.sides[number]
     needs = variables_in(side)

@@ -9,6 +9,7 @@ import numpy as np
 
 from bddabs import limits
 from bddabs.abstraction.points import in_cell
+from bddabs.abstraction.records import Records
 from bddabs.abstraction.stopping import StoppingRule
 from bddabs.native import Floats, Ints, Routine
 from bddabs.plants.blocks import fill, move
@@ -20,21 +21,26 @@ LEFT_DOMAIN, HIT_ON_THE_WAY, NOT_FINITE = -1, -2, -3
 # forbid it (or 0), the number of its distinct outcomes, and then those outcomes.
 DRAWN, STOP, REASON, FOUND, OUTCOMES = range(5)
 # The entries of `plan`, before the rule's `quiet`.
-_WIDTH, _GIVES_UP, _QUIET = range(3)
+_WIDTH, _GIVES_UP, _DEPTH, _QUIET = range(4)
 
 _MEMO_BITS = 10
 _EMPTY = 0.5  # no outcome has this value
 
 
 class Tally:
-    def __init__(self, pairs: int, rule: StoppingRule) -> None:
-        self.rows = np.zeros((pairs, OUTCOMES + 16), np.int64)
-        self.rows[:, STOP] = rule.least
-        self.plan = np.concatenate([[self.rows.shape[1], rule.gives_up], rule.quiet])
+    def __init__(self, earlier: Records, rule: StoppingRule, depth: int) -> None:
+        """Go on from `earlier`, until each pair is finished or has had `depth` points."""
+        self._pairs, self.depth = earlier.pairs, depth
+        room = 1 << max(int(earlier.found.max(initial=0)).bit_length(), 4)
+        self.rows = np.zeros((len(earlier.pairs), OUTCOMES + room), np.int64)
+        self.rows[:, DRAWN], self.rows[:, FOUND] = earlier.drawn, earlier.found
+        self.rows[:, STOP] = np.maximum(earlier.stop, rule.least)
+        self.rows[:, OUTCOMES:][np.arange(room) < earlier.found[:, None]] = earlier.outcomes
+        self.plan = np.concatenate([[self.rows.shape[1], rule.gives_up, depth], rule.quiet])
         self.memo = np.full(1 << _MEMO_BITS, _EMPTY)
 
-    def unfinished(self) -> Ints:
-        return np.flatnonzero(self.rows[:, DRAWN] < self.rows[:, STOP])
+    def wanting(self) -> Ints:
+        return np.flatnonzero(self.rows[:, DRAWN] < np.minimum(self.rows[:, STOP], self.depth))
 
     def make_room(self) -> bool:
         """Widen the rows if a pair has filled its own, and say whether one had."""
@@ -51,13 +57,12 @@ class Tally:
         self.plan[_WIDTH] += room
         return True
 
-    def outcomes(self) -> tuple[Ints, Ints]:
-        """The pair and the outcome of each transition, for the pairs that are not forbidden."""
-        found = np.where(self.rows[:, REASON] == 0, self.rows[:, FOUND], 0)
-        table = self.rows[:, OUTCOMES : OUTCOMES + found.max()]
-        return np.repeat(np.arange(len(found)), found), table[
-            np.arange(table.shape[1]) < found[:, None]
-        ]
+    def records(self, calls: Ints) -> Records:
+        drawn, stop, reasons, found = self.rows[:, :OUTCOMES].T.copy()
+        found[reasons < 0] = 0
+        table = self.rows[:, OUTCOMES : OUTCOMES + found.max(initial=0)]
+        outcomes = table[np.arange(table.shape[1]) < found[:, None]]
+        return Records(self._pairs, drawn, stop, calls, reasons, found, outcomes)
 
 
 def _slot(outcome: float) -> int:
@@ -65,7 +70,8 @@ def _slot(outcome: float) -> int:
 
 
 def _wants_points(rows: Ints, row: int, plan: Ints) -> bool:
-    return rows[row + DRAWN] < rows[row + STOP] and OUTCOMES + rows[row + FOUND] < plan[_WIDTH]
+    has_room = OUTCOMES + rows[row + FOUND] < plan[_WIDTH]
+    return has_room and rows[row + DRAWN] < min(rows[row + STOP], plan[_DEPTH])
 
 
 def _record(
@@ -73,6 +79,7 @@ def _record(
 ) -> None:
     """Take a pair's next outcomes for as long as it wants them. `memo` holds some that it has."""
     base = rows[row + DRAWN]
+    count = min(count, plan[_DEPTH] - base)
     for i in range(count):
         outcome = outcomes[first + i]
         if memo[_slot(outcome)] == outcome:

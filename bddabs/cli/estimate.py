@@ -5,19 +5,16 @@ Example: bddabs estimate specs/vessel.spec
 
 from __future__ import annotations
 
-import contextlib
 import json
-import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
-from pathlib import Path
 
+from bddabs.cli.options import add_plant_options, job
 from bddabs.limits import rounded
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("spec", type=Path, metavar="SPEC")
-    parser.add_argument("--jobs", type=int, metavar="N", help="default: one for each core")
+    add_plant_options(parser)
 
 
 def run(arguments: Namespace) -> int:
@@ -27,8 +24,8 @@ def run(arguments: Namespace) -> int:
     from bddabs.cli.summary import print_rows
     from bddabs.refinement.estimate import estimate
 
-    with contextlib.redirect_stdout(sys.stderr):  # a plant may print
-        cost = estimate(arguments.spec, jobs=arguments.jobs)
+    with job(arguments) as options:
+        cost = estimate(arguments.spec, **options)
     if arguments.json:
         print(json.dumps(asdict(cost)))
         return 0
@@ -36,6 +33,7 @@ def run(arguments: Namespace) -> int:
     rows = {
         "Pairs": pairs + (f"; covered by {rounded(cost.rows)} table rows" if cost.rows else ""),
         "Plant calls": f"about {rounded(float(f'{cost.plant_calls:.2g}'))}",
+        "One call": f"{cost.seconds_per_call:.2g} s" if cost.seconds_per_call else None,
         "Time": f"about {duration(cost.seconds)}",
         "Memory": f"about {cost.memory / 1e9:.2g} GB",
         "On top": "the fixed point, whose cost depends on the task and cannot be foreseen"

@@ -16,7 +16,7 @@ _GRACE = 1.0  # seconds for the job to unwind by itself
 
 
 @contextmanager
-def prompt_interrupts(engine: str) -> Iterator[None]:
+def prompt_interrupts(engine: str | None) -> Iterator[None]:
     if engine == "dd":  # CUDD holds the GIL, so no thread of ours could act
         handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
         try:

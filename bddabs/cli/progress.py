@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from bddabs.limits import rounded
 from bddabs.work import Progress
 
 _SECONDS_BETWEEN_LINES = 5
@@ -20,30 +21,46 @@ def duration(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"
 
 
-class _Lines(Progress):
+class _Shown(Progress):
+    def __init__(self) -> None:
+        super().__init__()
+        self._began = time.monotonic()
+        self._pass: dict[str, tuple[float, int | None]] = {}  # when each stage's count last began
+
+    def _words(self, stage: str, done: int, total: int | None) -> str:
+        now = time.monotonic()
+        began, earlier_total = self._pass.get(stage, (now, -1))
+        if total != earlier_total:
+            self._pass[stage] = (began := now), total
+        parts = [f"{done:,} of {total:,}" if total else f"{done:,}" * (done > 0)]
+        if calls := self.plant_calls:
+            parts.append(f"{rounded(calls)} calls, {rounded(calls / (now - self._began))} a second")
+        if total and done and now > began:
+            parts.append(f"{duration((now - began) * (total - done) / done)} left")
+        return "; ".join(filter(None, parts))
+
+
+class _Lines(_Shown):
     def __init__(self) -> None:
         super().__init__()
         self._last = time.monotonic()
 
     def show(self, stage: str, done: int, total: int | None) -> None:
-        if done and time.monotonic() - self._last > _SECONDS_BETWEEN_LINES:
+        words = self._words(stage, done, total)
+        if words and time.monotonic() - self._last > _SECONDS_BETWEEN_LINES:
             self._last = time.monotonic()
-            print(f"{stage}: {done:,}" + (f" of {total:,}" if total else ""), file=sys.stderr)
+            print(f"{stage}: {words}", file=sys.stderr)
 
 
-class _Bars(Progress):
+class _Bar(_Shown):
     def __init__(self, display: Any) -> None:
         super().__init__()
         self._display = display
-        self._tasks: dict[str, int] = {}
+        self._task = display.add_task("", words="")
 
     def show(self, stage: str, done: int, total: int | None) -> None:
-        if stage not in self._tasks:
-            self._tasks[stage] = self._display.add_task(stage, total=total, count="")
-        for name, task in self._tasks.items():
-            self._display.update(task, visible=name == stage)
-        count = f"{done:,}" if done else ""
-        self._display.update(self._tasks[stage], completed=done, total=total, count=count)
+        words, share = self._words(stage, done, total), 100 * done / total if total else 0
+        self._display.update(self._task, description=stage, completed=min(share, 99), words=words)
 
 
 @contextmanager
@@ -57,11 +74,10 @@ def shown_progress() -> Iterator[Progress]:
     with rich.progress.Progress(
         rich.progress.SpinnerColumn(),
         "{task.description:<8}",
-        rich.progress.BarColumn(),
-        "{task.fields[count]}",
-        rich.progress.TimeRemainingColumn(),
+        rich.progress.BarColumn(16),
+        "{task.fields[words]}",
         console=rich.console.Console(stderr=True),
         transient=True,
     ) as display:
         display.console.show_cursor()  # a hard exit could not bring it back
-        yield _Bars(display)
+        yield _Bar(display)

@@ -18,6 +18,7 @@ _REASONS = {
     "left_domain": "leave the domain",
     "hit_on_the_way": "are unsafe on the way",
     "not_finite": "give NaN or infinity",
+    "too_few_rows": "have too few rows",
 }
 
 
@@ -33,6 +34,7 @@ def print_summary(
         "Proof": _proof(report, facts),
         "Certificate": report["certificate"] and _certificate(report, report["certificate"]),
         "One step": _one_step(report, facts) if sampled else None,
+        **(_log(report, facts) if facts["kind"] == "log" else {}),
         "Uncertainty": _uncertainty(report, facts),
         "Precision": f"epsilon = {report['epsilon']:.4g}, half a cell's diagonal.",
         "Checked": _checked(report),
@@ -59,6 +61,8 @@ def print_rows(title: Text, rows: Mapping[str, str | None]) -> None:
 def _winning(report: Report) -> str:
     won, cells = report["winning_cells"], report["cells"]
     share = f"{won:,} of {cells:,} cells ({won / cells:.1%})"
+    if report["status"] == "unrealizable" and report["abstraction"].get("lazy") and won:
+        return f"At most {share}: sampling stopped once the task was lost."
     if report["form"] == "settle" and won:
         return f"{share}; a run is outside the region at {report['steps']:,} samples at most."
     if report["form"] == "patrol" and won:
@@ -82,12 +86,30 @@ def _proof(report: Report, facts: Report) -> str | None:
     return f"{text}."
 
 
+def _log(report: Report, facts: Report) -> dict[str, str]:
+    needed, lacking = (report["coverage"][key] for key in ("needed_pairs", "lacking_pairs"))
+    skipped = "".join(f"; {n:,} {why}" for why, n in facts["skipped"].items() if n)
+    return {
+        "Assumed": "That each usable pair has no successors but those in the log. Its rows need "
+        "not be independent or spread over a cell, and no run was simulated: no probability is "
+        "claimed.",
+        "Log": f"{facts['rows']:,} rows, read as "
+        f"{'trajectories' if facts['trajectories'] else 'single steps'}, gave {facts['steps']:,} "
+        f"steps{skipped}.",
+        "Coverage": f"{needed - lacking:,} of the {needed:,} pairs that the task may need have "
+        f"enough data (at least {facts['least_rows']:,} rows), or are seen to leave the domain.",
+        "Record next": "\n".join(report["coverage"]["record_next"][:5]),
+    }
+
+
 def _uncertainty(report: Report, facts: Report) -> str | None:
     parts = [f"{name} is read within {error:g}" for name, error in report["errors"].items()]
     parts += [f"{name} in [{a:g}, {b:g}]" for name, (a, b) in report["disturbances"].items()]
     if not parts:
         return None
-    if facts["kind"] == "sampled":
+    if facts["kind"] == "log":
+        how = "Logged states are taken as readings."
+    elif facts["kind"] == "sampled":
         how = "They are drawn uniformly and held for a period: the bounds are no worst case."
     elif facts["kind"] == "sound":
         how = "The proof covers every value, and disturbances that vary within a period."
@@ -117,6 +139,12 @@ def _one_step(report: Report, facts: Report) -> str:
     rule = f"the paper's bound, M = {points:,} points a pair" if points else "sequential bound"
     if groups := facts.get("groups"):
         rule += f", split over the groups {'; '.join(map(', '.join, groups))}"
+    if facts.get("lazy"):
+        rule += (
+            f", lazily: {facts['finished_pairs']:,} pairs were finished, and only they are allowed"
+        )
+    if report["random"]:
+        drawn += " (with the plant's own randomness)"
     cell = "cell, widened by the sensor error," if report["errors"] else "cell"
     text = (
         f"With confidence 1 - delta, for every allowed pair of cell and input at once, a point "
@@ -135,7 +163,7 @@ def _one_step(report: Report, facts: Report) -> str:
 def _checked(report: Report) -> str:
     if report["checked_between_samples"]:
         text = "At and between samples."
-    elif report["plant"] == "PythonFunction":
+    elif report["plant"] not in ("Ode", "Map"):
         text = "At samples only: a black box shows nothing between them."
     else:
         text = "At samples only."
@@ -155,10 +183,16 @@ def _forbidden(facts: Report) -> str | None:
 
 
 def _cost(report: Report) -> str:
-    text = f"{rounded(report['plant_calls'])} plant calls"
+    calls, samples = report.get("plant_calls"), report["abstraction"].get("samples")
+    parts = [f"{rounded(samples)} samples"] if samples not in (None, calls) else []
+    if calls is not None:
+        parts.append(f"{rounded(calls)} plant calls{' in this run' * bool(parts)}")
     if report["certificate"]:
-        text += f", and {rounded(report['certificate']['plant_calls'])} to certify"
-    text += f"; {rounded(report['transitions'])} transitions in {report['bdd_nodes']:,} BDD nodes."
+        parts.append(f"{rounded(report['certificate']['plant_calls'])} calls to certify")
+    parts.append(
+        f"{rounded(report['transitions'])} transitions in {report['bdd_nodes']:,} BDD nodes"
+    )
+    text = f"{'; '.join(parts)}."
     if seconds := report.get("seconds"):
         stages = ", ".join(f"{name} {time:.2f}" for name, time in seconds.items())
         text += f" {sum(seconds.values()):.2f} s: {stages}."

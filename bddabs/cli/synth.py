@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> int:
     if output.exists() and spec.exists() and output.samefile(spec):
         raise FileError(f"{output} is the spec itself; name another output with -o")
 
-    with job(arguments) as options:
+    with job(arguments, output.parent) as options:
         result = synthesize(spec, **options)
         found = result.explain(_SECONDS_TO_EXPLAIN)
     written = None

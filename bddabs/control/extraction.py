@@ -23,13 +23,8 @@ def extract(
 ) -> Controller:
     engine, layout = universe.engine, universe.layout
     valid = universe.valid(Role.MEMORY)
-    moves = chosen = strategy.moves & valid
-    if cost is not None:
-        chosen = _cheapest(universe, chosen, cost)
-    for field, axis in zip(layout.fields(Role.INPUT), layout.inputs.axes):
-        ranks = np.argsort(np.argsort(np.abs(axis.values), kind="stable"))
-        chosen = _least(universe, chosen, {field: np.arange(len(ranks))}, ranks)
-
+    moves = strategy.moves & valid
+    chosen = gentlest(universe, cheapest(universe, moves, cost))
     choice = {
         level: engine.and_exists(universe.input_levels, chosen, engine.variables[level])
         for level in universe.input_levels
@@ -43,7 +38,18 @@ def extract(
     return Controller(layout, engine.dump(roots), strategy.steps, source)
 
 
-def _cheapest(universe: Universe, moves: Set, cost: Expr) -> Set:
+def gentlest(universe: Universe, moves: Set) -> Set:
+    """Keep the first input closest to zero, then the second, and so on; in a tie, the lower."""
+    layout = universe.layout
+    for field, axis in zip(layout.fields(Role.INPUT), layout.inputs.axes):
+        ranks = np.argsort(np.argsort(np.abs(axis.values), kind="stable"))
+        moves = _least(universe, moves, {field: np.arange(len(ranks))}, ranks)
+    return moves
+
+
+def cheapest(universe: Universe, moves: Set, cost: Expr | None) -> Set:
+    if cost is None:
+        return moves
     layout, mentioned = universe.layout, variables_in(cost)
     axes = {
         field: axis

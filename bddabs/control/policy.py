@@ -26,9 +26,11 @@ class Policy:
         self._levels = layout.levels_of(Role.MEMORY, Role.STATE)
         self.diagram, values = combine(replace(diagram, roots=tuple(roots)), self._levels)
         (winning, done), bits, later = np.split(values, [2, 2 + len(layout.levels_of(Role.INPUT))])
-        numbers = layout.number(Role.INPUT, bits)
+        numbers, self.memories = (
+            layout.worths(Role.INPUT) @ bits,
+            layout.worths(Role.MEMORY) @ later,
+        )
         self.answers = np.where(done, DONE, np.where(winning, numbers, NO_INPUT))
-        self.memories = layout.number(Role.MEMORY, later)
 
         self._top = np.array(self.diagram.roots)
         for level in self._levels[:_TABLE_BITS]:

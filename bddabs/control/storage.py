@@ -23,6 +23,7 @@ FORMAT = Format("bddabs controller", 1)
 
 _COLUMNS = ("level", "low", "high")
 _INTEGERS = "<i4"
+_OF_THE_RUN = ("seconds", "plant_calls")  # without these, the same seed gives the same bytes
 
 
 def save_controller(controller: Controller, path: Path) -> None:
@@ -39,8 +40,9 @@ def save_controller(controller: Controller, path: Path) -> None:
         "roots": diagram.roots,
         "steps": controller.steps,
         "spec": {"name": Path(source.name).name, "folder": folder.as_posix(), "text": source.text},
-        # Without the timings, the same seed gives the same bytes.
-        "report": {key: value for key, value in controller.report.items() if key != "seconds"},
+        "report": {
+            key: value for key, value in controller.report.items() if key not in _OF_THE_RUN
+        },
     }
     members = {name: getattr(diagram, name).astype(_INTEGERS).tobytes() for name in _COLUMNS}
     FORMAT.write(path, header, members)
@@ -65,7 +67,12 @@ def load_controller(path: str | os.PathLike[str]) -> Controller:
             str(spec["text"]), str(spec["name"]), path.resolve().parent / spec["folder"]
         )
         controller = Controller(layout, diagram, int(header["steps"]), source)
-        controller.policy  # noqa: B018 (building it checks the inputs' numbers)
+        policy = controller.policy
+        if (
+            policy.answers.max() >= layout.inputs.size
+            or policy.memories.max() >= layout.memory.size
+        ):
+            raise ValueError("it names an input or a memory that it does not have")
         controller.report = dict(header["report"])
     except (IndexError, KeyError, TypeError, ValueError) as error:
         raise FileError(f"{path} is damaged: {error}") from error

@@ -25,6 +25,7 @@ _FORBIDDEN = {
     "left_domain": "may leave the domain",
     "hit_on_the_way": "may be unsafe on the way",
     "not_finite": "may give NaN or infinity",
+    "too_few_rows": "has too few rows in the log",
 }
 MAY_STAY = "may win, but may also stay in this cell"
 

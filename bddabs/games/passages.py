@@ -39,7 +39,7 @@ def is_joined(
     """
     fields = [Field(Role.STATE, k) for k in range(len(grid.axes))]
     layout = Layout.of(grid, NOTHING, [fields])
-    engine = open_engine("oxidd", layout.names, 2**18, memory=2**29)
+    engine = open_engine("oxidd", layout.names, 2**15, memory=2**29)
     universe, walled = Universe(layout, engine), variables_in(problem.unsafe)
     free = cells_of(universe, ~problem.unsafe, rounding)
     starts = start_cells(problem, universe) & free

@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from lark import Token
-
 from bddabs import limits
 from bddabs.errors import did_you_mean
-from bddabs.language.problem import Growth, Map, Ode, PythonFunction, radius
+from bddabs.language.problem import Growth, Map, Ode, radius
 from bddabs.language.syntax import Document
 from bddabs.language.terms import Scope
 from bddabs.space.expressions import ZERO, Expr
@@ -20,9 +18,7 @@ _FORMS = {"rate": "{}' = ...", "next": "next {} = ..."}
 
 def read_plant(
     document: Document, constants: Scope, scope: Scope, grid: Grid, statement: Any
-) -> Ode | Map | PythonFunction:
-    if statement.data == "python":
-        return _python_function(document, *statement.children)
+) -> Ode | Map:
     *settings, block = statement.children
     if statement.data == "map":
         return Map(_equations(document, scope, grid.names, block, "next"))
@@ -66,11 +62,3 @@ def _equations(
             message = f"'{name}' has no equation; add: {_FORMS[form].format(name)}"
             raise document.error(block, message)
     return tuple(sides[name] for name in names)
-
-
-def _python_function(document: Document, target: Token, batched: Token | None) -> PythonFunction:
-    file, _, name = target[1:-1].rpartition(":")
-    if not file or not name.isidentifier():
-        raise document.error(target, 'name the file and the function, as in "sim.py:step"')
-    path = document.source.folder / file
-    return PythonFunction(path, name, batched is not None, document.place(target))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from bddabs.language.problem import Ode, Problem, Source
+from bddabs.language.problem import Ode, Problem, Source, period_of
 from bddabs.language.syntax import Document, Node
 
 _Span = tuple[int, int, str]
@@ -35,10 +35,8 @@ class Editor:
 
     def deadline(self, steps: int) -> Source:
         _, amount, in_seconds = self._task.children
-        plant = self._problem.plant
-        return self._with(
-            [_put(amount, steps * (plant.period if in_seconds and isinstance(plant, Ode) else 1))]
-        )
+        unit = period_of(self._problem.plant) if in_seconds else None
+        return self._with([_put(amount, steps * (unit or 1))])
 
     def disturbances(self, share: float) -> Source:
         """Each range shrinks about its middle."""

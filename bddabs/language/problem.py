@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,11 +39,39 @@ class Map:
 
 
 @dataclass(frozen=True)
-class PythonFunction:
-    path: Path
+class Opaque:
+    """A plant whose equations are not known."""
+
+    path: Path  # for Gymnasium, the spec's folder
+    place: Place
+    random: bool
+
+
+@dataclass(frozen=True)
+class PythonFunction(Opaque):
     name: str
     batched: bool
-    place: Place
+
+
+@dataclass(frozen=True)
+class Gym(Opaque):
+    name: str
+    repeat: int
+
+
+@dataclass(frozen=True)
+class Fmu(Opaque):
+    period: float
+    aliases: Mapping[str, str]  # the FMU's names, where they differ from the spec's
+
+
+@dataclass(frozen=True)
+class Log(Opaque):
+    aliases: Mapping[str, str]  # the columns' names, where they differ from the spec's
+
+
+def period_of(plant: Ode | Map | Opaque) -> float | None:
+    return plant.period if isinstance(plant, Ode | Fmu) else None
 
 
 @dataclass(frozen=True)
@@ -51,6 +80,8 @@ class Sampled:
     delta: float = 1e-6
     bound: str = "sequential"
     factored: bool | None = None  # None: only if the pairs are too many to sample one by one
+    lazy: bool | None = None  # None: only for a black box
+    rows: int | None = None  # that a log must have for a pair; None: 3 / mu
 
 
 @dataclass(frozen=True)
@@ -103,13 +134,13 @@ class Problem:
     grid: Grid
     inputs: Inputs
     disturbances: tuple[Disturbance, ...]
-    plant: Ode | Map | PythonFunction
+    plant: Ode | Map | Opaque
     task: Task
     task_text: str
     avoid: Region | None
     start: Region | None
     abstraction: Sampled | Sound | Growth
-    certify: Certify | None  # None for a proof that asks for no runs
+    certify: Certify | None  # None for a log, and for a proof that asks for no runs
     at_samples: bool
     cost: Expr | None  # of the inputs, and of their `last` values
 
@@ -120,6 +151,10 @@ class Problem:
     @property
     def endless(self) -> bool:
         return not isinstance(self.task, Reach | Mission)
+
+    @property
+    def random(self) -> bool:
+        return isinstance(self.plant, Opaque) and self.plant.random
 
     @property
     def proves(self) -> bool:

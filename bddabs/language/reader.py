@@ -11,17 +11,21 @@ from lark import Tree
 
 from bddabs import limits
 from bddabs.errors import SpecError, UsageError
+from bddabs.language.black_boxes import KINDS, read_black_box
 from bddabs.language.dynamics import read_growth, read_plant
 from bddabs.language.problem import (
     Disturbance,
     Growth,
+    Log,
+    Map,
     Ode,
+    Opaque,
     Problem,
-    PythonFunction,
     Sampled,
     Sound,
     Source,
     last,
+    period_of,
     radius,
 )
 from bddabs.language.settings import Settings
@@ -67,9 +71,11 @@ class _Reader:
         self._regions = constants.extended("a region", grid.names)
         self._regions.define(self._all("region"), self._regions.predicate)
 
-        plant = self._one("plant", "ode", "map", "python")
+        plant = self._one("plant", "ode", "map", *KINDS)
         if plant is None:
-            raise document.missing("the spec has no plant; add 'plant ode', 'map' or 'python'")
+            raise document.missing(
+                "the spec has no plant; add one, as in 'plant map { next x = x }'"
+            )
         self._disturbances = tuple(
             Disturbance(str(name), *read_range(document, constants, low, high))
             for name, low, high in (statement.children for statement in self._all("disturbance"))
@@ -77,10 +83,17 @@ class _Reader:
         limits.require(len(self._disturbances), limits.AXES, "disturbances", "Merge some.")
         uncertain = [disturbance.name for disturbance in self._disturbances]
         self._equations = self._regions.extended("an equation", [*self._inputs.names, *uncertain])
-        self._plant = read_plant(document, constants, self._equations, grid, plant)
-        if not isinstance(self._plant, PythonFunction):
+        self._plant: Ode | Map | Opaque
+        if plant.data in KINDS:
+            others = [*self._inputs.names, *uncertain]
+            self._plant = read_black_box(document, constants, plant, grid.names, others)
+        else:
+            self._plant = read_plant(document, constants, self._equations, grid, plant)
+        if plant.data not in ("python", "fmu"):
             mentioned = {name.children[0] for name in plant.find_data("name")}
             for name in (statement.children[0] for statement in self._all("disturbance")):
+                if plant.data in KINDS:
+                    raise document.error(name, f"'plant {plant.data}' takes no disturbance")
                 if name not in mentioned:
                     raise document.error(name, f"no equation uses '{name}'; add it to one")
 
@@ -94,6 +107,8 @@ class _Reader:
         abstraction = self._abstraction(settings)
         certify = self._one("certify", "certify")
         needs_runs = certify is not None or isinstance(abstraction, Sampled)
+        if isinstance(self._plant, Log) and (needs_runs := certify is not None):
+            raise self._document.error(certify, "a log cannot be simulated, so not certified")
         return Problem(
             source=self._document.source,
             grid=self._grid,
@@ -115,11 +130,14 @@ class _Reader:
         if statement is None:
             return Sampled()
         if statement.data == "growth":
+            if isinstance(self._plant, Log) or (
+                isinstance(self._plant, Opaque) and self._plant.random
+            ):
+                message = "a growth bound needs a plant that can be run, and is not random"
+                raise self._document.error(statement, message)
             return self._growth(statement)
         chosen = Sound() if statement.data == "sound" else settings.sampled(*statement.children)
-        if isinstance(self._plant, PythonFunction) and (
-            isinstance(chosen, Sound) or chosen.factored
-        ):
+        if isinstance(self._plant, Opaque) and (isinstance(chosen, Sound) or chosen.factored):
             message = "this abstraction reads the equations, so it needs 'plant ode' or 'plant map'"
             raise self._document.error(statement, message)
         return chosen
@@ -201,8 +219,8 @@ class _Reader:
             return None
         if not in_seconds:
             steps: float = self._constants.whole(amount, "the number of steps", 0)
-        elif isinstance(self._plant, Ode):
-            steps = self._constants.positive(amount, "the time") / self._plant.period * (1 + 1e-12)
+        elif period := period_of(self._plant):
+            steps = self._constants.positive(amount, "the time") / period * (1 + 1e-12)
         else:
             raise self._document.error(amount, "this plant has no period; count steps, without 's'")
         limits.require(steps, limits.TASK_STEPS, "steps in the deadline", "Leave 'within' out.")

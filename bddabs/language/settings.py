@@ -20,17 +20,18 @@ class Settings:
         self._constants = constants
 
     def sampled(self, options: Any) -> Sampled:
-        readers = {
+        readers: dict[str, Callable[[Node], Any]] = {
             "mu": self._probability,
             "delta": self._probability,
             "bound": self._bound,
             "factored": self._truth,
+            "lazy": self._truth,
+            "rows": lambda tree: self._constants.whole(tree, "'rows'"),
         }
         settings = Sampled(**self._read(options, readers))
-        if settings.factored and settings.bound == "paper":
-            raise self._document.error(
-                options, "the paper's bound is for whole pairs; leave out 'factored' or 'bound'"
-            )
+        if [settings.factored, settings.lazy, settings.bound == "paper"].count(True) > 1:
+            message = "'factored', 'lazy' and 'bound = paper' exclude each other; keep one"
+            raise self._document.error(options, message)
         return settings
 
     def certify(self, options: Any) -> Certify:

@@ -22,7 +22,7 @@ _DESCRIPTIONS = {
     "NAME": "a name",
     "NUMBER": "a number",
     "PRIMED": "an equation such as x' = ...",
-    "STRING": 'a quoted "file.py:function"',
+    "STRING": "a name in quotes",
     "_BAR": "'|'",
     "_AMPERSAND": "'&'",
     "_BANG": "'!'",

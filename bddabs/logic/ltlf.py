@@ -88,7 +88,7 @@ class _Translation:
                     self._inner_atoms[atom.value], count = count, count + 1
             if node in promised:
                 self._promises[node], count = count, count + 2
-        work = 2 ** min(8 + len(promised), 19)
+        work = 2 ** min(5 + len(promised), 16)
         self._engine = open_engine("oxidd", [""] * count, work, memory=_ENGINE_BYTES)
 
     def _now(self, atoms: Mapping[str, int], kinds: Set) -> dict[int, Set]:

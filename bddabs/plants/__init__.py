@@ -1,16 +1,25 @@
-"""Plants, all behind the batched `step` of `base.Plant`. One file for each kind."""
+"""Plants, all behind the batched `step` of `base.Plant`. One file for each kind.
+
+Equations are compiled. A `black_box` sends batches to a simulator (`python`, `gym`, `fmu`) in
+`workers`. A `log` cannot be stepped, and is only read.
+"""
 
 from __future__ import annotations
 
-from bddabs.language.problem import Ode, Problem, PythonFunction
+from bddabs.errors import UsageError
+from bddabs.language.problem import Log, Ode, Opaque, Problem
 from bddabs.plants.base import Plant
+from bddabs.plants.black_box import BlackBox
 from bddabs.plants.equations import EquationPlant
-from bddabs.plants.python import PythonPlant
+from bddabs.work import INLINE, Resources
 
 
-def open_plant(problem: Problem) -> Plant:
-    if isinstance(problem.plant, PythonFunction):
-        return PythonPlant(problem, problem.plant)
+def open_plant(problem: Problem, resources: Resources | None = None) -> Plant:
+    """Close it after use. Without `resources`, a black box runs in this process."""
+    if isinstance(problem.plant, Log):
+        raise UsageError("a log cannot be simulated; name a spec whose plant can be, with --spec")
+    if isinstance(problem.plant, Opaque):
+        return BlackBox(problem, problem.plant, resources or Resources.of(scheduler=INLINE))
     return EquationPlant(problem, problem.plant)
 
 

@@ -12,15 +12,27 @@ from bddabs.native import Bools, Floats, Ints
 
 
 class Plant(ABC):
-    thread_safe = False
-
     @abstractmethod
-    def step(self, states: Floats, inputs: Ints) -> tuple[Floats, Bools]:
+    def step(
+        self, states: Floats, inputs: Ints, rng: np.random.Generator | None = None
+    ) -> tuple[Floats, Bools]:
         """The next states, of shape (axes, batch), under the inputs with these numbers.
 
         `states` has a row for each axis and then one for each disturbance. Also says which paths
-        left the domain or were unsafe on the way, if the plant shows that.
+        left the domain or were unsafe on the way, if the plant shows that. A plant that is
+        random on purpose is seeded from `rng`.
         """
+
+    @abstractmethod
+    def identity(self) -> object:
+        """All that its answers depend on, as data for JSON."""
+
+    def threads(self, jobs: int) -> int:
+        """How many threads should call `step` at once."""
+        return jobs
+
+    def close(self) -> None:  # noqa: B027 (most plants hold nothing)
+        pass
 
     def finer(self) -> Plant:
         """The plant that judges a controller: a more exact one, where there is a choice."""
@@ -37,3 +49,11 @@ def sources(problem: Problem, cells: Ints) -> tuple[Floats, Floats]:
     corners = grid.corners(cells) - grid.errors[:, None]
     low = np.vstack([corners, *(np.full(len(cells), d.low) for d in uncertain)])
     return low, np.array([*(grid.widths + 2 * grid.errors), *(d.high - d.low for d in uncertain)])
+
+
+def random_steps(problem: Problem, count: int) -> tuple[Floats, Ints]:
+    """Arguments for `step` from all over the grid, the same each time."""
+    rng = np.random.default_rng(0)
+    low, widths = sources(problem, rng.integers(problem.grid.size, size=count))
+    points = low + widths[:, None] * rng.random(low.shape)
+    return points, rng.integers(problem.inputs.size, size=count)

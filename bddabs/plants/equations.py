@@ -11,7 +11,7 @@ from bddabs import limits, native
 from bddabs.errors import LimitError
 from bddabs.language.problem import Map, Ode, Problem
 from bddabs.native import Bools, Floats, Ints
-from bddabs.plants.base import Plant, sources
+from bddabs.plants.base import Plant, random_steps
 from bddabs.plants.blocks import CLEAR, CLOSE, HIT, move_batch
 from bddabs.plants.program import STEPS, Program, new_block
 from bddabs.plants.runge_kutta import Step, runge_kutta
@@ -20,6 +20,7 @@ from bddabs.space.expressions import (
     Expr,
     all_of,
     invariant_parts,
+    spelled_out,
     substitute,
     variable,
     where,
@@ -34,8 +35,6 @@ _FINER = 4
 
 
 class EquationPlant(Plant):
-    thread_safe = True
-
     def __init__(self, problem: Problem, equations: Ode | Map) -> None:
         self._grid = grid = problem.grid
         self._inputs = problem.inputs
@@ -49,7 +48,8 @@ class EquationPlant(Plant):
             updates = dict(zip(grid.variables, step.end))
             if problem.checks_path:
                 updates[FLAG] = _flag(problem, step)
-        held = invariant_parts(list(updates.values()), problem.inputs.variables)
+        self._updates = list(updates.values())
+        held = invariant_parts(self._updates, problem.inputs.variables)
         values = Evaluator(problem.inputs.variables, held)(*problem.inputs.table)
         self.held = np.array(values, float).reshape(len(held), problem.inputs.size).T.copy()
         self.program = Program([*self._drawn, FLAG, *held], updates)
@@ -63,7 +63,9 @@ class EquationPlant(Plant):
         """The `block` and `spare` of `blocks.move`."""
         return new_block(max(rows, self.program.rows)), new_block(2 * len(self._drawn) + 1)
 
-    def step(self, states: Floats, inputs: Ints) -> tuple[Floats, Bools]:
+    def step(
+        self, states: Floats, inputs: Ints, rng: np.random.Generator | None = None
+    ) -> tuple[Floats, Bools]:
         axes, count = states.shape
         after = np.empty((axes + 1, count))
         self._move(
@@ -71,6 +73,9 @@ class EquationPlant(Plant):
             np.ascontiguousarray(states), count, inputs, self.held, self.held.shape[1], after,
         )  # fmt: skip
         return after[: len(self._grid.axes)], after[-1] != CLEAR
+
+    def identity(self) -> object:
+        return self.steps, spelled_out(self._updates)
 
     def finer(self) -> EquationPlant:
         if self._error is None:
@@ -90,10 +95,7 @@ class EquationPlant(Plant):
 
     def _choose_steps(self, ode: Ode) -> None:
         """Take the fewest steps whose error on random probes is far below a cell."""
-        grid, rng = self._grid, np.random.default_rng(0)
-        low, widths = sources(self._problem, rng.integers(grid.size, size=_PROBES))
-        points = low + widths[:, None] * rng.random(low.shape)
-        inputs = rng.integers(self._inputs.size, size=_PROBES)
+        grid, (points, inputs) = self._grid, random_steps(self._problem, _PROBES)
         exact = self._with_steps(_FINER * limits.INTEGRATOR_STEPS).step(points, inputs)[0]
         kept = grid.locate(exact) >= 0
         if not np.isfinite(exact).all(axis=0).any():  # unstable, unless the rates are undefined

@@ -86,4 +86,4 @@ class ClosedLoop:
                 rng.uniform(d.low, d.high, len(runs)) for d in self._problem.disturbances
             ]:
                 states = np.vstack([states, *pushes])
-            states, hit = self._plant.step(states, answers)
+            states, hit = self._plant.step(states, answers, rng)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import psutil
@@ -14,15 +16,20 @@ import psutil
 from bddabs.abstraction.methods import tables_of
 from bddabs.abstraction.plan import Plan, plan_of
 from bddabs.abstraction.points import root_seed
+from bddabs.abstraction.records import Records
+from bddabs.abstraction.sampled import LAZY_DEPTHS
 from bddabs.abstraction.sampler import Sampler
-from bddabs.abstraction.stopping import stopping_rule
+from bddabs.abstraction.stopping import rule_of
 from bddabs.abstraction.structure import Group
 from bddabs.abstraction.tables import Rows, Table
-from bddabs.language.problem import Problem, Sampled
+from bddabs.language.problem import Log, Problem
 from bddabs.language.reader import read_problem
 from bddabs.language.syntax import read_source
 from bddabs.native import Floats
 from bddabs.plants import open_plant
+from bddabs.plants.base import Plant, random_steps
+from bddabs.plants.black_box import BlackBox
+from bddabs.plants.log import Steps
 from bddabs.refinement.certificate import runs_needed
 from bddabs.work import Resources
 
@@ -31,6 +38,8 @@ _PROBE_SECONDS = 0.5
 _SECONDS = {"transition": 2e-7, "row": 7e-7}
 _BYTES_WHILE_LISTED = {"transition": 50, "row": 80}
 _BYTES_AS_NODES = {"transition": 4, "row": 20}
+# Where pairs are not tried: typical figures, from `specs/`.
+_SUCCESSORS, _STAGES_OF_A_PAIR, _FINISHED_IN_A_CELL = 5, 1.4, 1.5
 _LISTED_AT_ONCE = 2**22
 _ENGINE_BYTES = 5 * 10**7
 
@@ -46,15 +55,22 @@ class Estimate:
     plant_calls: int
     seconds: float
     memory: int
+    seconds_per_call: float | None  # of a black box
     certificate_runs: int
 
 
-def estimate(spec: str | os.PathLike[str], *, seed: int = 0, jobs: int | None = None) -> Estimate:
+def estimate(spec: str | os.PathLike[str], *, seed: int = 0, **resources: Any) -> Estimate:
     """Time the real plant on a small part of the work. A hopeless spec raises `LimitError`."""
-    problem, jobs = read_problem(read_source(Path(spec))), Resources.of("", jobs, None, None).jobs
+    problem, given = read_problem(read_source(Path(spec))), Resources.of(**resources)
     plan = plan_of(problem)
     probe, unit = (_tables, "row") if plan.factored else (_pairs, "transition")
-    seconds, calls, listed = probe(problem, plan, root_seed(seed), jobs)
+    runs, each = runs_needed(problem.certify) if problem.certify else 0, None
+    if isinstance(problem.plant, Log):
+        seconds, calls, listed = _log(problem, problem.plant)
+    else:
+        with contextlib.closing(open_plant(problem, given)) as plant:
+            seconds, calls, listed = probe(problem, plan, plant, root_seed(seed), given.jobs)
+        each = plant.seconds_per_call if isinstance(plant, BlackBox) else None
     memory = psutil.Process().memory_info().rss + _ENGINE_BYTES + listed * _BYTES_AS_NODES[unit]
     return Estimate(
         cells=problem.grid.size,
@@ -64,24 +80,46 @@ def estimate(spec: str | os.PathLike[str], *, seed: int = 0, jobs: int | None = 
         plant_calls=round(calls),
         seconds=float(seconds + listed * _SECONDS[unit]),
         memory=round(memory + min(listed, _LISTED_AT_ONCE) * _BYTES_WHILE_LISTED[unit]),
-        certificate_runs=runs_needed(problem.certify) if problem.certify else 0,
+        seconds_per_call=each,
+        certificate_runs=runs,
     )
 
 
-def _pairs(problem: Problem, plan: Plan, seed: np.random.SeedSequence, jobs: int) -> Floats:
-    plant, rng = open_plant(problem), np.random.default_rng(seed)
-    assert isinstance(problem.abstraction, Sampled)
-    rule = stopping_rule(problem.abstraction, problem.grid.size, problem.pairs)
+def _log(problem: Problem, log: Log) -> Floats:
+    """Its length is not known before it is read, so it is read."""
+    began = time.perf_counter()
+    steps = sum(len(pairs) for pairs, _ in Steps(problem, log))
+    return np.array([time.perf_counter() - began, 0, min(steps, _SUCCESSORS * problem.pairs)])
+
+
+def _pairs(
+    problem: Problem, plan: Plan, plant: Plant, seed: np.random.SeedSequence, jobs: int
+) -> Floats:
+    rule, rng = rule_of(problem), np.random.default_rng(seed)
+    calls = plan.rows * rule.fewest_points * _STAGES_OF_A_PAIR
+    if plan.lazy:
+        finished = _FINISHED_IN_A_CELL * problem.grid.size
+        calls = min(calls, plan.rows * LAZY_DEPTHS[0] + finished * calls / plan.rows)
+    if isinstance(plant, BlackBox):  # too dear to finish pairs for a guess
+        count = 8
+        while count * plant.seconds_per_call < _PROBE_SECONDS / 4 and count < 2**16:
+            plant.step(*random_steps(problem, count := 4 * count), rng)
+        return np.array(
+            [calls * plant.seconds_per_call / plant.width, calls, _SUCCESSORS * plan.rows]
+        )
     sampler = Sampler(problem, plant, rule, seed)
 
     def work(count: int) -> tuple[int, int]:
-        found = sampler.sample(*np.divmod(rng.integers(plan.rows, size=count), problem.inputs.size))
-        return found.plant_calls, len(found.successors)
+        found = sampler.sample(Records.blank(rng.integers(plan.rows, size=count)))
+        return int(found.calls.sum()), len(found.outcomes)
 
-    return _scaled(work, sampler.chunk, plan.rows, jobs if plant.thread_safe else 1)
+    eager = _scaled(work, sampler.chunk(), plan.rows, jobs)
+    return eager * [calls / eager[1], calls / eager[1], 1] if plan.lazy else eager
 
 
-def _tables(problem: Problem, plan: Plan, seed: np.random.SeedSequence, jobs: int) -> Floats:
+def _tables(
+    problem: Problem, plan: Plan, plant: Plant, seed: np.random.SeedSequence, jobs: int
+) -> Floats:
     rng = np.random.default_rng(seed)
 
     def cost(group: Group, table: Table) -> Floats:
@@ -91,7 +129,7 @@ def _tables(problem: Problem, plan: Plan, seed: np.random.SeedSequence, jobs: in
 
         return _scaled(work, table.chunk, group.rows, jobs if table.thread_safe else 1)
 
-    return np.sum(list(map(cost, plan.groups, tables_of(problem, plan, seed)[0])), axis=0)
+    return np.sum(list(map(cost, plan.groups, tables_of(problem, plan, seed, plant)[0])), axis=0)
 
 
 def _scaled(work: Callable[[int], tuple[int, int]], chunk: int, total: int, jobs: int) -> Floats:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
+from bddabs.abstraction.relation import Abstraction
 from bddabs.games.diagnosis import MAY_STAY, Diagnosis, Witness
 from bddabs.games.objective import Objective, holds_no_cell, start_cells
 from bddabs.games.passages import is_joined, refined
@@ -14,11 +15,13 @@ from bddabs.language.problem import Growth, Ode, Source
 from bddabs.language.tasks import Mission, Reach, Stay
 from bddabs.logic.ltlf import translate
 from bddabs.refinement.impossibility import is_impossible
-from bddabs.refinement.trials import Fix, Trials
+from bddabs.refinement.repair import Outcome
+from bddabs.refinement.trials import Fix, Solver, Trials
 from bddabs.space.expressions import walk
 from bddabs.space.paving import cells_that_would_do
 from bddabs.space.regions import Region, Rounding
 from bddabs.symbolic.rounding import cells_of
+from bddabs.work import Resources
 
 IMPOSSIBLE, ON_THIS_GRID, UNDECIDED = "impossible", "lost on this grid", "undecided"
 
@@ -52,7 +55,25 @@ UNCERTIFIED = Explanation(
 )
 
 
-class Explainer:
+def explainer(
+    objective: Objective,
+    abstraction: Abstraction,
+    outcome: Outcome,
+    resources: Resources,
+    solver: Solver,
+) -> Callable[[float], Explanation]:
+    """A function from the seconds that trials may take to the explanation."""
+
+    def explain(seconds: float) -> Explanation:
+        diagnosis = Diagnosis(objective, outcome.arena, abstraction.forbidden, outcome.strategy)
+        trials = Trials(objective.problem, solver, resources, seconds)
+        with resources.memory_limit():
+            return _Explainer(objective, diagnosis, trials).explanation()
+
+    return explain
+
+
+class _Explainer:
     def __init__(self, objective: Objective, diagnosis: Diagnosis, trials: Trials) -> None:
         self._objective, self._diagnosis, self._trials = objective, diagnosis, trials
         self._problem = problem = objective.problem

@@ -17,7 +17,7 @@ from bddabs.abstraction.plan import plan_of
 from bddabs.errors import Place
 from bddabs.games.arena import Arena
 from bddabs.games.objective import Objective, start_cells
-from bddabs.language.problem import Problem, PythonFunction, Sound
+from bddabs.language.problem import Opaque, Problem, Sound
 from bddabs.space.expressions import all_of
 from bddabs.space.grid import Axis, Grid
 from bddabs.space.regions import Region, Rounding
@@ -39,7 +39,7 @@ class _Lucky(Arena):
 def is_impossible(problem: Problem, pushes: Sequence[float], resources: Resources) -> bool:
     """With each disturbance held at its value in `pushes`: whether some start must fail; without
     a start set, whether every state does that is clear of the goal's cells."""
-    if isinstance(problem.plant, PythonFunction):
+    if isinstance(problem.plant, Opaque):
         return False
     grid = problem.grid
     inside = all_of(axis.contains(axis.variable) for axis in grid.axes if not axis.periodic)

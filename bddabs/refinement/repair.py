@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bddabs.abstraction.points import branch
+from bddabs.abstraction.sampled import Sampling
 from bddabs.control.controller import Controller
 from bddabs.control.extraction import extract
 from bddabs.games.arena import Arena
@@ -16,6 +17,7 @@ from bddabs.games.objective import Objective
 from bddabs.language.problem import Problem
 from bddabs.native import Floats, Ints
 from bddabs.plants.base import Plant
+from bddabs.refinement import lazy
 from bddabs.refinement.certificate import (
     ATTEMPTS,
     Certificate,
@@ -45,18 +47,18 @@ def solve_and_certify(
     plant: Plant | None,
     objective: Objective,
     arena: Arena,
+    sampling: Sampling | None,
     *,
     seed: np.random.SeedSequence,
     jobs: int,
     progress: Progress,
 ) -> Outcome:
-    """A proof needs no `plant` unless the spec asks for a certificate too."""
+    """A log has no `plant`, and a proof needs none unless the spec asks for a certificate."""
     settings = problem.certify
     runs = runs_needed(settings) if settings else 0
     attempt = calls = 0
     while True:
-        with progress.stage("solve"):
-            strategy = objective.solve(arena, progress)
+        arena, strategy = lazy.solve(objective, arena, sampling, progress)
         if reason := objective.shortfall(strategy):
             if attempt:
                 reason += ", once the transitions that failed closed-loop runs showed are added"
@@ -64,7 +66,8 @@ def solve_and_certify(
         with progress.stage("extract"):
             controller = extract(arena.universe, strategy, problem.source, problem.cost)
         if settings is None or plant is None:
-            return Outcome("proved", None, arena, strategy, controller, None)
+            status = "proved" if problem.proves else "empirical"
+            return Outcome(status, None, arena, strategy, controller, None)
 
         attempt += 1
         with progress.stage("certify"):
@@ -74,7 +77,7 @@ def solve_and_certify(
                 _starts(problem, objective, strategy),
                 runs,
                 seed=branch(seed, attempt),
-                jobs=jobs if plant.thread_safe else 1,
+                jobs=plant.threads(jobs),
                 progress=progress,
             )
             risk = failure_bound(trial.failures, runs, settings.delta / ATTEMPTS)

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from bddabs.errors import LimitError, SpecError
-from bddabs.language.problem import Problem, Source
+from bddabs.errors import BddabsError
+from bddabs.language.problem import Opaque, Problem, Source
 from bddabs.language.reader import read_problem
 from bddabs.work import Progress, Resources
 
@@ -55,17 +55,18 @@ class Trials:
         spent = resources.progress.seconds
         self._first_attempt = spent.get("abstract", 0) + spent.get("encode", 0)
         self._clock = _Timed(seconds, resources.progress)
-        self._resources = replace(resources, progress=self._clock)
+        store = resources.store if isinstance(problem.plant, Opaque) else None  # if they are dear
+        self._resources = replace(resources, progress=self._clock, store=store)
         self.cut_short = False
 
     def run(self, experiment: Callable[[Resources], Answer]) -> Answer | None:
-        """None if it takes too long or is past a limit."""
+        """None if it takes too long or fails."""
         try:
             with self._resources.memory_limit(), self._clock.stage("explain"):
                 return experiment(self._resources)
         except _OutOfTime:
             self.cut_short = True
-        except (LimitError, SpecError):
+        except BddabsError:  # as when the plant refuses a stronger input
             pass
         return None
 

@@ -255,6 +255,13 @@ def variables_in(*roots: Expr) -> set[Expr]:
     return {node for node in walk(roots) if node.op == "variable"}
 
 
+def spelled_out(roots: Sequence[Expr]) -> list[object]:
+    """Plain data that is equal only for equal expressions."""
+    places = {node: place for place, node in enumerate(walk(roots))}
+    nodes = [(node.op, repr(node.value), [places[arg] for arg in node.args]) for node in places]
+    return [nodes, [places[root] for root in roots]]
+
+
 def invariant_parts(roots: Sequence[Expr], fixed: Iterable[Expr]) -> list[Expr]:
     """The largest parts of `roots` that depend on `fixed` variables alone."""
     steady, used = set(fixed), list(roots)

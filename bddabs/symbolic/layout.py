@@ -103,13 +103,11 @@ class Layout:
             return self.memory
         return self.inputs if role is Role.INPUT else self.grid
 
-    def number(self, role: Role, bits: Ints) -> Ints:
-        """The inverse of `split`, from a row of `bits` for each level of the role."""
-        shape = self._space(role).shape
-        indices = np.zeros((len(shape), bits.shape[1]), np.int64)
-        for level, bit in zip(self.levels_of(role), bits, strict=True):
-            indices[self.bits[level].field.axis] |= bit << self.bits[level].position
-        return np.array([math.prod(shape[k + 1 :]) for k in range(len(shape))], np.int64) @ indices
+    def worths(self, *roles: Role) -> Ints:
+        """What each level's bit adds to a number that has the axes of `roles`, the last fastest."""
+        fields = [field for role in roles for field in self.fields(role)]
+        strides = {f: math.prod(map(self.size, fields[k + 1 :])) for k, f in enumerate(fields)}
+        return np.array([strides[f] << place for f, place in self.bits if f in strides], np.int64)
 
     def descend(
         self, diagram: Diagram, nodes: Ints, indices: Mapping[Field, Ints], start: int = 0

@@ -25,7 +25,7 @@ _WORTH_THREADS = 2**24  # below this many pairs, handing work over costs more th
 class OxiddEngine(Engine):
     def __init__(self, variables: int, work: int, jobs: int, memory: int) -> None:
         room = (memory // 8 // _BYTES_PER_CACHE_ENTRY).bit_length() - 1
-        cache = 1 << max(min(work.bit_length(), 22, room), 12)
+        cache = 1 << max(min(work.bit_length() + 3, 22, room), 12)
         capacity = min(max(memory // _BYTES_PER_NODE, 2**16), 2**30)
         self._manager = BCDDManager(capacity, cache, jobs if work > _WORTH_THREADS else 1)
         self._collect_at = self._slack = min(_FIRST_COLLECTION, capacity // 4)

@@ -10,7 +10,7 @@ import numpy as np
 from bddabs.native import Ints
 from bddabs.symbolic.diagram import from_keys
 from bddabs.symbolic.engine import Engine, Set
-from bddabs.symbolic.layout import Field, Layout, Role
+from bddabs.symbolic.layout import PAIR, Field, Layout, Role
 from bddabs.symbolic.members import Members
 
 
@@ -62,9 +62,14 @@ class Universe:
             sets = [engine.ite(engine.variables[level], *pair) for pair in pairs]
         return sets[0]
 
-    def members(self, cells: Set) -> Members:
-        diagram = self.engine.dump([cells])
-        return Members(diagram, diagram.roots[0], self.layout)
+    def pairs(self, numbers: Ints) -> Set:
+        """A pair's number is its cell's times the number of inputs, plus its input's."""
+        return self.numbered(dict(zip(PAIR, np.divmod(numbers, self.layout.inputs.size))))
+
+    def members(self, members: Set, *roles: Role) -> Members:
+        """Of a set of cells, unless other `roles` are given."""
+        diagram = self.engine.dump([members])
+        return Members(diagram, diagram.roots[0], self.layout, roles or (Role.STATE,))
 
     def count(self, members: Set, *roles: Role) -> int:
         return self.engine.count(members, len(self.layout.levels_of(*roles)))

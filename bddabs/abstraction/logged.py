@@ -1,0 +1,78 @@
+"""The abstraction that a log shows. Its rows may depend on each other, so it has no bound."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from bddabs import limits
+from bddabs.abstraction.relation import Abstraction, Factor
+from bddabs.errors import FileError
+from bddabs.language.problem import Log, Problem, Sampled
+from bddabs.native import Ints
+from bddabs.plants.log import Steps
+from bddabs.symbolic.layout import TRANSITION
+from bddabs.symbolic.universe import Universe
+from bddabs.work import Progress
+
+_KEYS_AT_ONCE = 2**20
+
+
+def from_log(problem: Problem, log: Log, universe: Universe, progress: Progress) -> Abstraction:
+    """A pair is usable if it has enough rows, and at most a share mu of them show a successor that
+    no other does: that share is the Good-Turing estimate of what has not been seen."""
+    settings, outcomes = problem.abstraction, problem.grid.size + 1
+    assert isinstance(settings, Sampled)
+    limits.require(problem.pairs * outcomes, 2**63, "possible transitions", "Use fewer cells.")
+    steps = Steps(problem, log)
+    keys = counts = np.zeros(0, np.int64)
+    waiting: list[Ints] = []
+    for pairs, successors in steps:
+        waiting.append(pairs * outcomes + successors + 1)
+        if sum(map(len, waiting)) > max(len(keys), _KEYS_AT_ONCE):
+            (keys, counts), waiting = _counted(keys, counts, waiting), []
+        progress.advance(steps.rows)
+    keys, counts = _counted(keys, counts, waiting)
+    if not len(keys):
+        skipped = (f", {n:,} {why}" for why, n in steps.skipped.items() if n)
+        raise FileError(
+            f"{log.path} shows no usable step: it has {steps.rows:,} rows{''.join(skipped)}"
+        )
+
+    owners, successors = np.divmod(keys, outcomes)
+    pairs, firsts = np.unique(owners, return_index=True)
+    rows, lone = np.add.reduceat(counts, firsts), np.add.reduceat(1 * (counts == 1), firsts)
+    least = settings.rows or math.ceil(3 / settings.mu)
+    left = successors[firsts] == 0
+    enough = rows >= least
+    if settings.rows is None:
+        enough &= lone <= settings.mu * rows
+    seen = successors > 0
+    columns = *np.divmod(owners[seen], problem.inputs.size), successors[seen] - 1
+    relation = universe.numbered(dict(zip(TRANSITION, columns)))
+    allowed = universe.pairs(pairs[enough & ~left])
+    forbidden = {"left_domain": pairs[left], "too_few_rows": pairs[~enough & ~left]}
+    facts = {
+        "kind": "log",
+        "rows": steps.rows,
+        "steps": int(counts.sum()),
+        "skipped": steps.skipped,
+        "trajectories": steps.trajectories,
+        "least_rows": least,
+    }
+    return Abstraction(
+        [Factor(relation, universe.next_levels)],
+        allowed,
+        {why: universe.pairs(numbers) for why, numbers in forbidden.items()},
+        universe.count(relation & allowed, *TRANSITION),
+        0,
+        facts,
+    )
+
+
+def _counted(keys: Ints, counts: Ints, more: list[Ints]) -> tuple[Ints, Ints]:
+    """The distinct keys and their counts, with `more` added."""
+    new, added = np.unique(np.concatenate([keys[:0], *more]), return_counts=True)
+    merged, places = np.unique(np.concatenate([keys, new]), return_inverse=True)
+    return merged, np.bincount(places, np.concatenate([counts, added])).astype(np.int64)
