@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -24,6 +25,7 @@ class Timing:
 
 def timed(command, folder, may_fail=False):
     """Wall time and peak memory of one process, with `folder` as its kernel cache too."""
+    shutil.rmtree(Path(folder, "bddabs-samples"), ignore_errors=True)  # so none are reused
     began = time.perf_counter()
     process = subprocess.Popen(
         command,

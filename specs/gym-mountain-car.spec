@@ -1,6 +1,7 @@
 # Drive Gymnasium's car to its flag within one episode. Needs the extra "gym".
-state position in [-1.2, 0.6]   cells 54
-state velocity in [-0.07, 0.07] cells 42
+# The ranges are a little wider than its own, since it rounds observations to float32.
+state position in [-1.201, 0.601]   cells 54
+state velocity in [-0.0701, 0.0701] cells 42
 
 input push in {0, 1, 2}  # left, none, right
 

@@ -25,7 +25,7 @@ def walks(episodes=12_000, length=6):
     x = rng.uniform(0, 2, (2, episodes)).round(4)
     for t in range(length):
         u = np.array([rng.choice(np.linspace(-1, 1, 4), episodes), rng.choice([-1, 1], episodes)])
-        after = (x + [0.3 * u[0], 0.25 * u[1] - 0.05 * x[0]]).round(4)
+        after = (x + np.array([0.3 * u[0], 0.25 * u[1] - 0.05 * x[0]])).round(4)
         rows.append([np.arange(episodes), np.full(episodes, t / 10), *x, *u.round(3), *after])
         x = after
     return np.transpose(rows, (2, 0, 1)).reshape(-1, 8)

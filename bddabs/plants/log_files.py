@@ -53,7 +53,7 @@ class Columns:
         except (EOFError, ValueError, csv.Error, zipfile.BadZipFile, zlib.error) as error:
             raise FileError(f"cannot read {self.path}: {str(error).strip()}") from error
 
-    def _match(self, titles: Sequence[str]) -> dict[str, int]:
+    def _match(self, titles: Sequence[str], *, strict: bool = True) -> dict[str, int]:
         """The place of each name that `titles` has."""
         spellings: dict[str, Sequence[str]] = {
             name: [name] for name in (*self.states, *self.inputs)
@@ -70,7 +70,7 @@ class Columns:
             for spelling in spellings[name]:
                 found = [k for k, title in free if title.strip() == spelling]
                 found = found or [k for k, title in free if _plain(title) == _plain(spelling)]
-                if len(found) > 1:
+                if strict and len(found) > 1:
                     raise ValueError(f"columns {found[0] + 1} and {found[1] + 1} both fit '{name}'")
                 if found:
                     places[name] = found[0]
@@ -109,7 +109,9 @@ class Columns:
             ]
             if not headers:
                 raise ValueError("it is empty")
-            first, separator, titles = max(headers, key=lambda h: len(self._match(h[2])))
+            first, separator, titles = max(
+                headers, key=lambda h: len(self._match(h[2], strict=False))
+            )
             self._require_all(places := self._match(titles), titles)
             commas = separator != "," and any(re.search(r"\d,\d", s) for s in lines[first + 1 :])
             stream.seek(0)

@@ -68,11 +68,14 @@ def examine(parcel: Parcel, rows: Floats, pitches: Floats) -> tuple[Floats, dict
         finally:
             _watching[:] = [False]
         _note_modules(before)
-        modules = (sys.modules[name].__file__ for name in _plant_modules & set(sys.modules))
-        read = {path for path, only_read in _opened.items() if only_read and path.suffix != ".pyc"}
-    files = [path for path in read | {Path(str(file)) for file in modules} if _is_users(path)]
+        sources = {
+            name: Path(str(getattr(m, "__file__", ""))) for name, m in sys.modules.copy().items()
+        }
+        folder = parcel.recipe.folder  # whose modules may have been imported before the plant was
+        read = {p for name, p in sources.items() if name in _plant_modules or p.parent == folder}
+        read |= {path for path, only_read in _opened.items() if only_read and path.suffix != ".pyc"}
     scratch = _own.simulator.scratch
-    files = [path for path in sorted(files) if not (scratch and path.is_relative_to(scratch))]
+    files = [p for p in read if _is_users(p) and not (scratch and p.is_relative_to(scratch))]
     return answers, {path: _hash_of(path) for path in files}
 
 
@@ -95,7 +98,7 @@ def _is_users(path: Path) -> bool:
 
 def _note_modules(before: set[str]) -> None:
     for name in set(sys.modules) - before:
-        file = str(vars(sys.modules[name]).get("__file__"))
+        file = str(getattr(sys.modules[name], "__file__", ""))
         if file.endswith(".py") and _is_users(Path(file)):
             _plant_modules.add(name)
 
@@ -124,9 +127,8 @@ def _load(parcel: Parcel) -> Simulator:
         recipe = replace(
             recipe, target=replace(recipe.target, path=Path(_own.unpacked.name, inside))
         )
-    if str(recipe.folder) not in sys.path:
-        _own.path = str(recipe.folder)
-        sys.path.append(_own.path)  # for the modules beside it
+    _own.path = str(recipe.folder)
+    sys.path.insert(0, _own.path)  # as for a script, so that it finds the modules beside it
     before = set(sys.modules)
     try:
         return _KINDS[type(recipe.target)](recipe, recipe.target)
