@@ -43,8 +43,8 @@ def overhead(folder):
     report = timing.report
     own = each * (report["plant_calls"] + report["certificate"]["plant_calls"])
     print(
-        f"vessel as a function: {report['plant_calls']:.3g} calls, {timing.seconds:.1f} s, of which "
-        f"{own:.1f} s in the function; overhead {timing.seconds / own - 1:.2f} of that; "
+        f"vessel as a function: {report['plant_calls']:.3g} calls, {timing.seconds:.1f} s, "
+        f"of which {own:.1f} s in the function; overhead {timing.seconds / own - 1:.2f} of that; "
         f"{report['winning_cells'] / report['cells']:.1%} {report['status']}"
     )
 

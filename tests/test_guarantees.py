@@ -95,7 +95,8 @@ def test_the_sequential_rule_counts_points_in_a_row(write):
     )
     rule = stopping_rule(Sampled(0.05, 0.01), 40, 40)
     sampler = Sampler(problem, open_plant(problem), rule, np.random.SeedSequence(0))
-    samples = sampler.sample(np.zeros(1, np.int64), np.zeros(1, np.int64))
+    write("", "seen.txt")  # forget the probe
+    samples = sampler.sample(Records.blank(np.zeros(1, np.int64)))
     points = np.loadtxt("seen.txt")
     seen, in_a_row = set(), 0
     for count, cell in enumerate((40 * points**6).astype(int), start=1):
@@ -104,8 +105,8 @@ def test_the_sequential_rule_counts_points_in_a_row(write):
         j = len(seen)
         needed = math.ceil(math.log(40 * j * (j + 1) / 0.01) / -math.log(0.95))
         assert (in_a_row == needed) == (count == len(points))
-    assert len(set(points)) == len(points) == samples.plant_calls
-    assert set(samples.successors) == seen
+    assert len(set(points)) == len(points) == samples.calls[0]
+    assert set(samples.outcomes) == seen
     assert len(seen) > 16  # more than a tally's first room
 
 

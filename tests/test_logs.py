@@ -83,6 +83,7 @@ def test_a_controller_from_a_log_works_on_the_plant_that_made_it(write, cli):
         lambda t: "Harbour trials, day 2\n\n" + t.replace("\n", "\n\n,,,,,\n", 50),
         lambda t: t.replace("x,y,u,v,x',y'", '# "X (m)", Y [m], U, V, next_x, Y next'),
         lambda t: t.replace("\n", ",\n"),
+        lambda t: t.replace("-", "−").replace("\n", "\nm,m,1/s,-,m,m\n", 1),
         lambda t: (
             t[:5000].rpartition("\n")[0] + "\nx,y,u,v,x',y'\n" + t[t[:5000].rindex("\n") + 1 :]
         ),

@@ -50,8 +50,11 @@ def test_equations_see_a_periodic_state_wrapped():
 @pytest.mark.parametrize("batched", ["", "batched"])
 def test_python_and_equations_give_the_same_controller(write, solve, batched):
     write("def step(x, u):\n    x += 0.13 * u\n    return x", "plant.py")
+    eager = "\nabstraction sampled { lazy = false }"
     compiled = solve(LINE + "plant map { next x = x + 0.13*u }\ncertify { risk = 0.05 }")
-    called = solve(LINE + f'plant python "plant.py:step" {batched}\ncertify {{ risk = 0.05 }}')
+    called = solve(
+        LINE + f'plant python "plant.py:step" {batched}\ncertify {{ risk = 0.05 }}{eager}'
+    )
     assert called.status == "certified"
     assert called.report["transitions"] == compiled.report["transitions"]
     assert called.report["winning_cells"] == compiled.report["winning_cells"] == 10
@@ -75,10 +78,10 @@ def test_case_17_nan_forbids_the_pair_and_is_counted(write, cli, plant):
     ("body", "words"),
     [
         (
-            "if ((x > 0.5) & (u > 0)).any(): raise ValueError('too hot')\n    return x",
+            "if ((abs(x - 0.55) < 0.05) & (u > 0)).any(): raise ValueError('too hot')\n    return x",
             ["(x = 0.5", "(u = 1)", "ValueError: too hot (plant.py, line 2)"],
         ),
-        ("return [1.0, 2.0, 3.0]", ["(x = 0.0", "(u = -1)", "returned shape (3,)"]),
+        ("return [1.0, 2.0, 3.0]", ["(x = 0.88", "(u = -1)", "returned shape (3,)"]),
         ("pass", ["returned None"]),
         ("return x * 1j", ["not real numbers"]),
         ("raise SystemExit(4)", ["SystemExit: 4"]),

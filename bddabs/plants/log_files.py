@@ -82,7 +82,10 @@ class Columns:
         primed = primed if any(name in places for name in primed) else []
         for name in (*self.states, *self.inputs, *primed, *self.aliases):
             if name not in places:
-                hint = did_you_mean(name, titles) or f", among: {', '.join(titles)[:200]}."
+                hint = (
+                    did_you_mean(name, set(titles) - set(places))
+                    or f", among: {', '.join(titles)[:200]}."
+                )
                 raise ValueError(
                     f"it has no column for {name}{hint} Name one with "
                     f'plant log "{self.path.name}" {{ {name} = "..." }}'
@@ -113,6 +116,8 @@ class Columns:
                 headers, key=lambda h: len(self._match(h[2], strict=False))
             )
             self._require_all(places := self._match(titles), titles)
+            units = "".join(lines[first + 1 : first + 2]).split(separator)
+            first += not any(re.match(r"""[\s"]*[-+−]?[.,]?\d(?!\d*/)""", unit) for unit in units)
             commas = separator != "," and any(re.search(r"\d,\d", s) for s in lines[first + 1 :])
             stream.seek(0)
             for _ in range(first + 1):
@@ -169,7 +174,9 @@ def _numbers(
             if name == "episode":
                 block[name] = words.fillna("").to_numpy(str)
                 continue
-            column = pandas.to_numeric(words.str.replace(decimal, "."), errors="coerce")
+            column = pandas.to_numeric(
+                words.str.replace(decimal, ".").str.replace("−", "-"), errors="coerce"
+            )
             if (wrong := column.isna() & words.notna()).any():
                 if name == "time":  # as a date, it says nothing that is used
                     continue

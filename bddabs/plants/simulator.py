@@ -93,7 +93,7 @@ class Simulator:
                     if len(state) != size:
                         raise ValueError
                     after[row] = state
-                except (TypeError, ValueError):
+                except (TypeError, ValueError, np.exceptions.ComplexWarning):
                     after[row] = checked(state, (size,))
                 row += 1  # the row of the next call, should it raise
             if row < len(rows):
