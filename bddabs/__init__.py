@@ -22,9 +22,12 @@ from bddabs.errors import (
 if TYPE_CHECKING:
     from bddabs.control.controller import Controller
     from bddabs.control.storage import load_controller
+    from bddabs.export import export_controller
     from bddabs.language.temporal import ltlf
     from bddabs.refinement.estimate import estimate
     from bddabs.refinement.simulation import simulate
+    from bddabs.report.figures import plot
+    from bddabs.report.page import write_report
     from bddabs.result import Result
     from bddabs.synthesis import synthesize
 
@@ -39,16 +42,22 @@ __all__ = [
     "SpecError",
     "UsageError",
     "estimate",
+    "export_controller",
     "load_controller",
     "ltlf",
+    "plot",
     "simulate",
     "synthesize",
+    "write_report",
 ]
 
 _HOMES = {
     "Controller": "control.controller",
     "Result": "result",
     "estimate": "refinement.estimate",
+    "export_controller": "export",
+    "plot": "report.figures",
+    "write_report": "report.page",
     "load_controller": "control.storage",
     "ltlf": "language.temporal",
     "simulate": "refinement.simulation",

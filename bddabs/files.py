@@ -7,7 +7,7 @@ import json
 import os
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,13 +18,15 @@ from bddabs.errors import FileError
 _HEADER = "header.json"
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Leave `path` with all of `content`, or as it was."""
+def write_atomically(path: Path, content: bytes | Iterable[str]) -> None:
+    """Leave `path` with all of `content`, or as it was. Text may come in pieces."""
     draft = path.with_name(f".{os.urandom(8).hex()}.part")
     try:
         try:
             with draft.open("xb") as stream:
-                stream.write(content)
+                stream.writelines(
+                    [content] if isinstance(content, bytes) else map(str.encode, content)
+                )
                 stream.flush()
                 os.fsync(stream.fileno())
             draft.replace(path)
@@ -34,8 +36,11 @@ def write_atomically(path: Path, content: bytes) -> None:
         raise FileError(f"cannot write {path}: {error.strerror}") from error
 
 
-def require_writable(path: Path) -> None:
+def require_writable(path: Path, *sources: Path) -> None:
     """Refuse, before a long job, a path that its result could not be written to."""
+    for source in sources:
+        if path.exists() and source.exists() and path.samefile(source):
+            raise FileError(f"cannot write {path}: it is the input itself; name another with -o")
     if path.exists() and not path.is_file():
         raise FileError(f"cannot write {path}: it exists and is not an ordinary file")
     if not path.parent.is_dir():

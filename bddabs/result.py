@@ -8,6 +8,7 @@ from typing import Any
 
 from bddabs.abstraction.relation import Abstraction
 from bddabs.control.controller import Controller
+from bddabs.control.extraction import extract
 from bddabs.games.objective import Objective
 from bddabs.refinement.certificate import Certificate
 from bddabs.refinement.coverage import coverage
@@ -28,6 +29,8 @@ class Result:
     controller: Controller | None
     certificate: Certificate | None
     report: dict[str, Any]
+    # The controller, or else one for the cells that do win, which is fit only for a picture.
+    drawable: Callable[[], Controller] = field(repr=False, compare=False)
     _explain: Callable[[float], Explanation] | None = field(default=None, repr=False, compare=False)
 
     def explain(self, seconds: float = 60) -> Explanation | None:
@@ -83,4 +86,11 @@ class Result:
             report["coverage"] = coverage(objective, abstraction, outcome)
         if controller:
             controller.report = report
-        return cls(outcome.status, controller, certificate, report)
+            return cls(outcome.status, controller, certificate, report, lambda: controller)
+
+        def partial() -> Controller:
+            stalled = extract(universe, outcome.strategy, problem.source)
+            stalled.report = report
+            return stalled
+
+        return cls(outcome.status, None, None, report, partial)

@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import json
 import os
 import textwrap
@@ -77,5 +78,11 @@ def cluster(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def vessel():
-    return bddabs.synthesize(ROOT / "specs/vessel.spec")
+def solved():
+    """The result for a spec in `specs/`, computed once."""
+    return functools.cache(lambda name: bddabs.synthesize(ROOT / f"specs/{name}.spec"))
+
+
+@pytest.fixture(scope="session")
+def vessel(solved):
+    return solved("vessel")

@@ -59,4 +59,4 @@ def as_bdd(universe, members, *roles):
 
 
 def centres(grid):
-    return (grid.corners(np.arange(grid.size)) + grid.widths[:, None] / 2).T
+    return grid.centres(np.arange(grid.size)).T

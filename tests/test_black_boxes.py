@@ -92,8 +92,8 @@ def test_a_missing_extra_gives_the_install_line(solve, monkeypatch, plant, modul
     ("spec", "name", "repeat"),
     [("pendulum", "Pendulum-v1", 4), ("mountain-car", "MountainCar-v0", 10)],
 )
-def test_the_environments_own_loop(spec, name, repeat):
-    controller = bddabs.synthesize(ROOT / f"specs/gym-{spec}.spec").controller
+def test_the_environments_own_loop(solved, spec, name, repeat):
+    controller = solved(f"gym-{spec}").controller
     env = gymnasium.make(name)
 
     def succeeds(seed):

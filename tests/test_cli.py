@@ -44,7 +44,7 @@ def test_synth_info_lookup_and_simulate(write, cli):
         ("simulate problem.ctl --from -0.9", 1, "forbids"),
         ("synth missing.spec", 2, "No such file"),
         ("synth problem.ctl -o other.ctl", 2, "not UTF-8"),
-        ("synth problem.spec -o problem.spec", 2, "the spec itself"),
+        ("synth problem.spec -o problem.spec", 2, "the input itself"),
         ("synth problem.spec -o nowhere/a.ctl", 2, "does not exist"),
         ("synth problem.spec --jobs 0", 2, "at least 1"),
     ],

@@ -62,14 +62,25 @@ class Game:
         assert as_set(self.universe, strategy.winning, Role.STATE) == winning
         assert as_set(self.universe, strategy.moves, Role.STATE, Role.INPUT) == moves
         controller = extract(self.universe, strategy, Source("", "", Path()))
+        # The stated rule, where one input serves every cell: it is used, and closest to zero.
+        cells = {x for x, _ in moves}
+        if common := [
+            u for u in range(self.inputs.size) if cells and {(x, u) for x in cells} <= moves
+        ]:
+            gentlest = min(
+                self.inputs.table.T[common].tolist(), key=lambda u: [(abs(v), v) for v in u]
+            )
+            assert all(
+                u == gentlest
+                for u in controller.lookup(centres(self.grid)[list(cells)]).inputs.tolist()
+            )
         for cell, centre in enumerate(centres(self.grid)):
             allowed = [self.inputs.table[:, u].tolist() for x, u in sorted(moves) if x == cell]
             assert controller.allowed(centre).tolist() == allowed
             if cell in done:
                 assert controller.start().step(centre) is None
             elif cell in winning:
-                gentlest = min(allowed, key=lambda u: [(abs(value), value) for value in u])
-                assert controller.start().step(centre).tolist() == gentlest
+                assert controller.start().step(centre).tolist() in allowed
             else:
                 with pytest.raises(bddabs.OutsideDomain):
                     controller.start().step(centre)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from strategies import formulas
@@ -209,8 +208,8 @@ def test_a_bad_cost(solve, cost, message):
 
 
 @pytest.mark.parametrize("name", ["mission", "response", "patrol"])
-def test_the_vessels_missions(name):
-    result = bddabs.synthesize(ROOT / f"specs/vessel-{name}.spec")
+def test_the_vessels_missions(solved, name):
+    result = solved(f"vessel-{name}")
     assert result.status == "certified"
     run = bddabs.simulate(result.controller, [3.5, 5, math.pi])
     x, y, _ = run.states.T

@@ -78,7 +78,7 @@ def test_case_17_nan_forbids_the_pair_and_is_counted(write, cli, plant):
     ("body", "words"),
     [
         (
-            "if ((abs(x - 0.55) < 0.05) & (u > 0)).any(): raise ValueError('too hot')\n    return x",
+            "if any((x // 0.1 == 5) & (u > 0)): raise ValueError('too hot')\n    return x",
             ["(x = 0.5", "(u = 1)", "ValueError: too hot (plant.py, line 2)"],
         ),
         ("return [1.0, 2.0, 3.0]", ["(x = 0.88", "(u = -1)", "returned shape (3,)"]),

@@ -21,8 +21,8 @@ import bddabs
         ("aircraft", 2_171_092, 4_689_263_004),
     ],
 )
-def test_scots_counts(name, winning, transitions):
-    report = bddabs.synthesize(ROOT / f"specs/{name}.spec").report
+def test_scots_counts(solved, name, winning, transitions):
+    report = solved(name).report
     assert (report["status"], report["winning_cells"]) == ("proved", winning)
     assert transitions in (None, report["transitions"])
 

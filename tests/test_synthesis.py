@@ -158,8 +158,8 @@ def test_the_vessel_against_its_exact_flow(vessel):
     assert sum(not docks(*start) for start in starts[vessel.controller.wins(starts)]) <= 2
 
 
-def test_the_fine_vessel():
-    result = bddabs.synthesize(ROOT / "specs/vessel-fine.spec")
+def test_the_fine_vessel(solved):
+    result = solved("vessel-fine")
     assert result.status == "certified"
     assert result.report["winning_cells"] / 30**3 > 0.92
     for start in ([0.1, 0.1, -math.pi / 3], [4.5, 6, 0]):
@@ -175,7 +175,7 @@ def test_the_same_seed_gives_the_same_controller(vessel, tmp_path, options):
 
 
 @pytest.mark.parametrize(("name", "start"), [("pendulum", [0, 0]), ("rooms", [21, 19])])
-def test_the_other_specs(name, start):
-    result = bddabs.synthesize(ROOT / f"specs/{name}.spec")
+def test_the_other_specs(solved, name, start):
+    result = solved(name)
     assert result.status == "certified"
     assert bddabs.simulate(result.controller, start).succeeded

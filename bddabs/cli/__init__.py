@@ -12,17 +12,10 @@ import re
 import sys
 from collections.abc import Sequence
 
-from bddabs.cli import estimate, explain, info, lookup, simulate, synth
+from bddabs.cli import estimate, explain, export, info, lookup, plot, report, simulate, synth
 from bddabs.errors import BddabsError, LimitError
 
-_COMMANDS = {
-    "synth": synth,
-    "estimate": estimate,
-    "explain": explain,
-    "simulate": simulate,
-    "lookup": lookup,
-    "info": info,
-}
+_COMMANDS = (synth, estimate, explain, simulate, lookup, info, export, plot, report)
 _NEGATIVE = re.compile(r"-([\d.(]|pi|inf)")
 
 
@@ -33,7 +26,8 @@ def parser() -> argparse.ArgumentParser:
         epilog="Exit status: 0 success, 1 no controller or no input, 2 bad input, 3 past a limit.",
     )
     commands = root.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module in _COMMANDS.items():
+    for module in _COMMANDS:
+        name = module.__name__.rpartition(".")[2]
         purpose, _, example = str(module.__doc__).strip().partition("\n\n")
         command = commands.add_parser(name, help=purpose, description=purpose, epilog=example)
         module.configure(command)

@@ -18,8 +18,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from rich.text import Text
-
     from bddabs.cli.progress import duration
     from bddabs.cli.summary import print_rows
     from bddabs.refinement.estimate import estimate
@@ -39,5 +37,5 @@ def run(arguments: Namespace) -> int:
         "On top": "the fixed point, whose cost depends on the task and cannot be foreseen"
         + (f"; {cost.certificate_runs:,} runs to certify" if cost.certificate_runs else ""),
     }
-    print_rows(Text(f"The abstraction of {arguments.spec}"), rows)
+    print_rows(f"The abstraction of {arguments.spec}", rows)
     return 0

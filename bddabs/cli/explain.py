@@ -31,8 +31,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from rich.text import Text
-
     from bddabs.cli.summary import print_rows
     from bddabs.synthesis import synthesize
 
@@ -44,8 +42,8 @@ def run(arguments: Namespace) -> int:
     elif found is None:
         print(f"Nothing to explain: the spec is {result.status}.")
     else:
-        title = Text.assemble((result.status, "bold red"), f": {result.report['reason']}")
-        print_rows(title, rows_of(found, "Give it more --seconds.", _INPUTS_SHOWN))
+        title = f"{result.status}: {result.report['reason']}"
+        print_rows(title, rows_of(found, "Give it more --seconds.", _INPUTS_SHOWN), "red")
     return 0 if result.succeeded else 1
 
 

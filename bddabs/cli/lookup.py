@@ -1,4 +1,4 @@
-"""Print a controller's input for one state.
+"""Print a controller's input for one state, or for each CSV row on standard input.
 
 Example: bddabs lookup vessel.ctl 4.5,6,0
 """
@@ -9,11 +9,14 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from bddabs.cli.states import read_state
+from bddabs.errors import UsageError
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("controller", metavar="FILE.ctl")
-    parser.add_argument("state", help="values in the order of the spec, separated by commas")
+    parser.add_argument(
+        "state", nargs="?", default="-", help="values in the order of the spec, separated by commas"
+    )
     parser.add_argument(
         "--memory", type=int, metavar="N", help="as printed one step before; default: a new run"
     )
@@ -23,6 +26,13 @@ def run(arguments: Namespace) -> int:
     from bddabs.control.storage import load_controller
 
     controller = load_controller(arguments.controller)
+    if arguments.state == "-":
+        from bddabs.cli.stream import answer_stream
+
+        if arguments.json:
+            raise UsageError("--json answers one state; a stream is answered in CSV")
+        answer_stream(controller, arguments.memory)
+        return 0
     state = read_state(arguments.state, controller.grid.names)
     going = controller.start(arguments.memory)
     chosen = going.step(state)

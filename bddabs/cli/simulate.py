@@ -10,6 +10,7 @@ import json
 import math
 import sys
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from bddabs.cli.states import read_state
 
@@ -24,10 +25,12 @@ def configure(parser: ArgumentParser) -> None:
         "--seed", type=int, default=0, metavar="N", help="for errors and disturbances"
     )
     parser.add_argument("--spec", help="take the plant and regions from this spec instead")
+    parser.add_argument("--plot", type=Path, metavar="PICTURE", help="draw the signals over time")
 
 
 def run(arguments: Namespace) -> int:
     from bddabs.control.storage import load_controller
+    from bddabs.language.reader import read_problem
     from bddabs.refinement.simulation import simulate
 
     controller = load_controller(arguments.controller)
@@ -36,6 +39,10 @@ def run(arguments: Namespace) -> int:
         trajectory = simulate(
             controller, start, steps=arguments.steps, spec=arguments.spec, seed=arguments.seed
         )
+    if arguments.plot:
+        from bddabs.report import figures
+
+        figures.save(figures.signals(read_problem(controller.source), trajectory), arguments.plot)
     states, inputs = trajectory.states.tolist(), trajectory.inputs.tolist()
     if arguments.json:
         answer = {

@@ -2,9 +2,17 @@
 
 from __future__ import annotations
 
+from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from bddabs.errors import UsageError
+
+
+def add_starts(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--from", dest="starts", action="append", default=[], metavar="STATE",
+        help="simulate a run from here; may be repeated",
+    )  # fmt: skip
 
 
 def read_state(text: str, names: Sequence[str]) -> list[float]:

@@ -1,199 +1,24 @@
-"""A report in words: what is guaranteed, on which assumptions, and at what cost."""
+"""Labelled rows of text on the terminal."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from decimal import ROUND_CEILING, Context
-from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from bddabs.limits import rounded
 
-Report = Mapping[str, Any]
-
-_REASONS = {
-    "left_domain": "leave the domain",
-    "hit_on_the_way": "are unsafe on the way",
-    "not_finite": "give NaN or infinity",
-    "too_few_rows": "have too few rows",
-}
-
-
-def print_summary(
-    report: Report, more: Mapping[str, str], explanation: Mapping[str, str | None] | None = None
-) -> None:
-    facts = report["abstraction"]
-    sampled = facts["kind"] == "sampled" and report["status"] != "unrealizable"
-    rows = {
-        "Why": report["reason"] and f"{report['reason']}.",
-        **(explanation or {}),
-        "Winning": _winning(report),
-        "Proof": _proof(report, facts),
-        "Certificate": report["certificate"] and _certificate(report, report["certificate"]),
-        "One step": _one_step(report, facts) if sampled else None,
-        **(_log(report, facts) if facts["kind"] == "log" else {}),
-        "Uncertainty": _uncertainty(report, facts),
-        "Precision": f"epsilon = {report['epsilon']:.4g}, half a cell's diagonal.",
-        "Checked": _checked(report),
-        "Forbidden": _forbidden(facts),
-        "Cost": _cost(report),
-        **more,
-    }
-    style = "bold red" if report["reason"] else "bold green"
-    print_rows(Text.assemble((report["status"], style), f": {report['task']}"), rows)
-
-
-def print_rows(title: Text, rows: Mapping[str, str | None]) -> None:
+def print_rows(title: str, rows: Mapping[str, str | None], colour: str = "") -> None:
+    """The title's first word is in `colour`."""
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold", no_wrap=True)
     table.add_column(overflow="fold")
     for label, text in rows.items():
         if text:
             table.add_row(label, Text(text))
+    heading = Text(title)
+    heading.stylize(colour and f"bold {colour}", 0, len(title.split(":")[0]))
     console = Console()
     console.width = min(console.width, 100)
-    console.print(title, table, sep="\n")
-
-
-def _winning(report: Report) -> str:
-    won, cells = report["winning_cells"], report["cells"]
-    share = f"{won:,} of {cells:,} cells ({won / cells:.1%})"
-    if report["status"] == "unrealizable" and report["abstraction"].get("lazy") and won:
-        return f"At most {share}: sampling stopped once the task was lost."
-    if report["form"] == "settle" and won:
-        return f"{share}; a run is outside the region at {report['steps']:,} samples at most."
-    if report["form"] == "patrol" and won:
-        return f"{share}; each region is visited at least every {report['steps']:,} steps."
-    if report["form"] == "mission" and won:
-        return f"{share}; the task takes {report['steps']:,} steps at most."
-    if report["endless"] or not won:
-        return f"{share}."
-    return f"{share}, goal included; the farthest is {report['steps']:,} steps from it."
-
-
-def _proof(report: Report, facts: Report) -> str | None:
-    if report["status"] != "proved":
-        return None
-    text = "Every run whose first reading is in a winning cell meets the task, provided that "
-    if facts["kind"] == "sound":
-        return text + "the equations are the plant's. Integration and rounding errors are enclosed."
-    text += "your growth bound holds"
-    if steps := facts["steps"]:
-        text += f" and that integration is exact (Runge-Kutta steps a period: {steps})"
-    return f"{text}."
-
-
-def _log(report: Report, facts: Report) -> dict[str, str]:
-    needed, lacking = (report["coverage"][key] for key in ("needed_pairs", "lacking_pairs"))
-    skipped = "".join(f"; {n:,} {why}" for why, n in facts["skipped"].items() if n)
-    return {
-        "Assumed": "That each usable pair has no successors but those in the log. Its rows need "
-        "not be independent or spread over a cell, and no run was simulated: no probability is "
-        "claimed.",
-        "Log": f"{facts['rows']:,} rows, read as "
-        f"{'trajectories' if facts['trajectories'] else 'single steps'}, gave {facts['steps']:,} "
-        f"steps{skipped}.",
-        "Coverage": f"{needed - lacking:,} of the {needed:,} pairs that the task may need have "
-        f"enough data (at least {facts['least_rows']:,} rows), or are seen to leave the domain.",
-        "Record next": "\n".join(report["coverage"]["record_next"][:5]),
-    }
-
-
-def _uncertainty(report: Report, facts: Report) -> str | None:
-    parts = [f"{name} is read within {error:g}" for name, error in report["errors"].items()]
-    parts += [f"{name} in [{a:g}, {b:g}]" for name, (a, b) in report["disturbances"].items()]
-    if not parts:
-        return None
-    if facts["kind"] == "log":
-        how = "Logged states are taken as readings."
-    elif facts["kind"] == "sampled":
-        how = "They are drawn uniformly and held for a period: the bounds are no worst case."
-    elif facts["kind"] == "sound":
-        how = "The proof covers every value, and disturbances that vary within a period."
-    else:
-        how = "The proof covers every value that the growth bound does."
-    return f"{', '.join(parts)}. {how}"
-
-
-def _certificate(report: Report, certificate: Report) -> str:
-    bound = Context(2, ROUND_CEILING).create_decimal(certificate["risk"])
-    starts = "the winning cells" if report["endless"] else "the winning cells outside the goal"
-    if report["start"]:
-        starts = f"'{report['start']}'"
-    run = f"a run of {certificate['steps']:,} steps" if report["endless"] else "a run"
-    repairs = certificate["attempts"] - 1
-    return (
-        f"With confidence 1 - {certificate['delta']:g}, {run} fails with probability at most "
-        f"{float(bound):g}. This is an average over uniform starts in {starts}, not a worst case. "
-        f"{certificate['failures']:,} of {certificate['runs']:,} fresh runs failed"
-        + (f", after {repairs} repair{'s' * (repairs > 1)}." if repairs else ".")
-    )
-
-
-def _one_step(report: Report, facts: Report) -> str:
-    drawn = "uniformly" if facts["distribution"] == "uniform" else "by your sampler"
-    points = facts["samples_per_pair"]
-    rule = f"the paper's bound, M = {points:,} points a pair" if points else "sequential bound"
-    if groups := facts.get("groups"):
-        rule += f", split over the groups {'; '.join(map(', '.join, groups))}"
-    if facts.get("lazy"):
-        rule += (
-            f", lazily: {facts['finished_pairs']:,} pairs were finished, and only they are allowed"
-        )
-    if report["random"]:
-        drawn += " (with the plant's own randomness)"
-    cell = "cell, widened by the sensor error," if report["errors"] else "cell"
-    text = (
-        f"With confidence 1 - delta, for every allowed pair of cell and input at once, a point "
-        f"drawn {drawn} from the {cell} leaves the recorded successors with probability at most "
-        f"mu (mu = {facts['mu']:g}, delta = {facts['delta']:g}; {rule})."
-    )
-    if not report["endless"] and report["steps"] > 1:
-        text += (
-            f" The paper's (1 - mu)^{report['steps']} = {(1 - facts['mu']) ** report['steps']:.2g} "
-            "for a whole run assumes that visited states are spread like the samples, which a "
-            "closed loop does not ensure."
-        )
-    return text
-
-
-def _checked(report: Report) -> str:
-    if report["checked_between_samples"]:
-        text = "At and between samples."
-    elif report["plant"] not in ("Ode", "Map"):
-        text = "At samples only: a black box shows nothing between them."
-    else:
-        text = "At samples only."
-    if (integrator := report["integrator"]) and report["abstraction"]["kind"] == "sampled":
-        error = integrator["error_in_cells"]
-        text += (
-            f" Runge-Kutta steps a period: {integrator['steps']} for sampling (error on probes "
-            f"{'not finite' if error is None else f'up to {error:.1g} cells'}), "
-            f"{integrator['finer_steps']} for the certificate."
-        )
-    return text
-
-
-def _forbidden(facts: Report) -> str | None:
-    counts = [f"{n:,} {_REASONS[key]}" for key, n in facts["forbidden_pairs"].items() if n]
-    return f"Of {facts['examined_pairs']:,} pairs, {', '.join(counts)}." if counts else None
-
-
-def _cost(report: Report) -> str:
-    calls, samples = report.get("plant_calls"), report["abstraction"].get("samples")
-    parts = [f"{rounded(samples)} samples"] if samples not in (None, calls) else []
-    if calls is not None:
-        parts.append(f"{rounded(calls)} plant calls{' in this run' * bool(parts)}")
-    if report["certificate"]:
-        parts.append(f"{rounded(report['certificate']['plant_calls'])} calls to certify")
-    parts.append(
-        f"{rounded(report['transitions'])} transitions in {report['bdd_nodes']:,} BDD nodes"
-    )
-    text = f"{'; '.join(parts)}."
-    if seconds := report.get("seconds"):
-        stages = ", ".join(f"{name} {time:.2f}" for name, time in seconds.items())
-        text += f" {sum(seconds.values()):.2f} s: {stages}."
-    return text
+    console.print(heading, table, sep="\n")

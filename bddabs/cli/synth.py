@@ -12,7 +12,6 @@ from pathlib import Path
 
 from bddabs.cli.explain import rows_of
 from bddabs.cli.options import add_job_options, job
-from bddabs.errors import FileError
 
 _SECONDS_TO_EXPLAIN = 3
 
@@ -22,6 +21,12 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, metavar="FILE.ctl", help="default: the spec's name, here"
     )
+    parser.add_argument(
+        "--plot",
+        type=Path,
+        metavar="PICTURE",
+        help="draw the winning region, also where it stalled",
+    )
 
 
 def run(arguments: Namespace) -> int:
@@ -30,9 +35,11 @@ def run(arguments: Namespace) -> int:
 
     spec = arguments.spec
     output = arguments.output or Path(f"{spec.stem}.ctl")
-    require_writable(output)
-    if output.exists() and spec.exists() and output.samefile(spec):
-        raise FileError(f"{output} is the spec itself; name another output with -o")
+    require_writable(output, spec)
+    if arguments.plot:
+        from bddabs.report import figures
+
+        figures.require_picture(arguments.plot)
 
     with job(arguments, output.parent) as options:
         result = synthesize(spec, **options)
@@ -41,14 +48,24 @@ def run(arguments: Namespace) -> int:
     if result.succeeded and result.controller:
         result.controller.save(output)
         written = str(output)
+    if arguments.plot:
+        figures.plot(result.drawable(), arguments.plot, witness=found.witness if found else None)
     if arguments.json:
         print(
             json.dumps({**result.report, "explanation": found and asdict(found), "output": written})
         )
     else:
-        from bddabs.cli.summary import print_summary
+        from bddabs.cli.summary import print_rows
+        from bddabs.report import wording
 
         stale = f"; {output} is from an earlier run" if output.exists() else ""
         why = rows_of(found, f"'bddabs explain {spec}' tries for longer.", 1) if found else {}
-        print_summary(result.report, {"Written": written or f"nothing{stale}"}, why)
+        report = result.report
+        rows = {
+            "Why": report["reason"] and f"{report['reason']}.",
+            **why,
+            **wording.rows_of(report),
+        }
+        rows["Written"] = written or f"nothing{stale}"
+        print_rows(f"{result.status}: {report['task']}", rows, "green" if written else "red")
     return 0 if written else 1

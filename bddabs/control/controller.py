@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bddabs.control.flat import Flat
 from bddabs.control.policy import DONE, NO_INPUT, Policy
 from bddabs.errors import OutsideDomain, UsageError
 from bddabs.native import Bools, Floats, Ints
@@ -20,32 +22,70 @@ from bddabs.symbolic.layout import PAIR, Layout, Role
 if TYPE_CHECKING:
     from bddabs.language.problem import Source
 
-ROOTS = ("allowed", "winning", "done")  # then each bit of the chosen input and the next memory
+ROOTS = ("allowed", "winning", "done")  # then the bits of: chosen input, next memory, band
+
+
+class Lookup(NamedTuple):
+    inputs: Floats  # (batch, m); NaN unless the status is 0
+    status: Ints  # 0: there is an input; 1: the task is done; -1: no input here
+    memory: Ints  # for the next step
 
 
 class Controller:
     """The inputs that make progress in each cell, and the one of them that is used.
 
-    `steps` is the most that a run needs to reach its goal; `report` is what `synth --json` prints.
+    `steps` is the most that a run needs to reach its goal, and `bands[k]` the most from a cell in
+    band k. `report` is what `synth --json` prints.
     """
 
-    def __init__(self, layout: Layout, diagram: Diagram, steps: int, source: Source) -> None:
+    def __init__(
+        self, layout: Layout, diagram: Diagram, steps: int, bands: tuple[int, ...], source: Source
+    ) -> None:
         self.layout = layout
         self.grid = layout.grid
         self.inputs = layout.inputs
         self.diagram = diagram
         self.steps = steps
+        self.bands = bands
         self.source = source
         self.report: dict[str, Any] = {}
 
     @cached_property
     def policy(self) -> Policy:
-        return Policy(self.layout, self.diagram, self.diagram.roots[1:])
+        bits = len(self.layout.levels_of(Role.INPUT, Role.MEMORY))
+        return Policy(self.layout, self.diagram, self.diagram.roots[1 : len(ROOTS) + bits])
+
+    @cached_property
+    def flat(self) -> Flat:
+        return Flat.of(self.layout, self.policy)
+
+    @cached_property
+    def _one_state(self) -> tuple[Callable[[list[float], int], int | None], list[Any]]:
+        """Generated Python, which is far quicker than NumPy for one state, and its leaves."""
+        flat = self.flat
+        names: dict[str, Any] = {"_BRANCHES": flat.diagram.branches.data}
+        exec(flat.python(), names)
+        inputs = self.inputs.table.T[np.maximum(flat.answers, 0)]
+        return names["_leaf"], list(zip(flat.answers.tolist(), flat.memories.tolist(), inputs))
 
     def wins(self, states: ArrayLike) -> Bools:
         """For states of shape (batch, n): whether a run that begins at each of them wins."""
-        cells = self.grid.locate(self.as_states(states, 2))
-        return self.policy.at(cells, self.as_memory(None))[0] != NO_INPUT
+        return (self.policy.answers != NO_INPUT).take(self._leaves(states, None))
+
+    def lookup(self, states: ArrayLike, memory: ArrayLike | None = None) -> Lookup:
+        """One step of many runs, for states of shape (batch, n). Without `memory`, their first."""
+        leaves, answers = self._leaves(states, memory), self.policy.answers
+        inputs = np.where(answers < 0, np.nan, self.inputs.table[:, np.maximum(answers, 0)]).T
+        status = np.select([answers == DONE, answers == NO_INPUT], [1, -1], 0)
+        return Lookup(
+            *(a.take(leaves, axis=0) for a in (inputs.copy(), status, self.policy.memories))
+        )
+
+    def _leaves(self, states: ArrayLike, memory: ArrayLike | None) -> Ints:
+        cells, recalled = self.grid.locate(self.as_states(states, 2)), self.as_memory(memory)
+        if len(recalled) not in (1, len(cells)):
+            raise UsageError(f"there are {len(cells)} states, but {len(recalled)} memories")
+        return self.policy.leaves(cells, recalled)
 
     def start(self, memory: int | None = None) -> Run:
         """A new run, or one that goes on from another's `memory`."""
@@ -87,13 +127,14 @@ class Controller:
 
         save_controller(self, Path(path))
 
-    def as_memory(self, memory: int | None) -> Ints:
+    def as_memory(self, memory: ArrayLike | None) -> Ints:
         known = self.layout.memory
-        if memory is not None and not 0 <= memory < known.size:
+        numbers = np.ravel(known.neutral if memory is None else memory)
+        if numbers.dtype.kind not in "iu" or ((numbers < 0) | (numbers >= known.size)).any():
             raise UsageError(
-                f"this controller's memory is from 0 to {known.size - 1}, not {memory}"
+                f"this controller's memory is a whole number from 0 to {known.size - 1}"
             )
-        return np.array([known.neutral if memory is None else memory], np.int64)
+        return numbers.astype(np.int64)
 
     def as_states(self, states: ArrayLike, dimensions: int) -> Floats:
         """A user's state (1 dimension) or batch (2), checked, in the shape (axes, batch)."""
@@ -115,6 +156,7 @@ class Run:
 
     def __init__(self, controller: Controller, memory: int) -> None:
         self._controller = controller
+        self._leaf, self._leaves = controller._one_state
         self.memory = memory
         self.done = False
 
@@ -123,12 +165,13 @@ class Run:
         if self.done:
             return None
         controller = self._controller
-        state = controller.as_states(x, 1)
-        cell = controller.grid.locate(state)
-        (answer,), (memory,) = controller.policy.at(cell, np.array([self.memory]))
+        state = controller.as_states(x, 1)[:, 0].tolist()
+        leaf = self._leaf(state, self.memory)
+        answer, memory, u = (NO_INPUT, 0, None) if leaf is None else self._leaves[leaf]
         if answer == NO_INPUT:
-            why = "outside the domain" if cell[0] < 0 else "in a cell that does not win"
-            shown = describe(controller.grid.names, state[:, 0])
-            raise OutsideDomain(f"no input: the state {shown} is {why}")
-        self.done, self.memory = bool(answer == DONE), int(memory)
-        return None if self.done else controller.inputs.table[:, answer].copy()
+            why = "outside the domain" if leaf is None else "in a cell that does not win"
+            raise OutsideDomain(
+                f"no input: the state {describe(controller.grid.names, state)} is {why}"
+            )
+        self.done, self.memory = answer == DONE, memory
+        return None if self.done or u is None else u.copy()

@@ -24,7 +24,7 @@ def extract(
     engine, layout = universe.engine, universe.layout
     valid = universe.valid(Role.MEMORY)
     moves = strategy.moves & valid
-    chosen = gentlest(universe, cheapest(universe, moves, cost))
+    chosen = gentlest(universe, _widest(universe, cheapest(universe, moves, cost)))
     choice = {
         level: engine.and_exists(universe.input_levels, chosen, engine.variables[level])
         for level in universe.input_levels
@@ -35,7 +35,31 @@ def extract(
         if last(axis.name) in layout.memory.variables:
             update += [choice[level] for level in layout.levels([field])]
     roots = [moves, strategy.winning & valid, strategy.done & valid, *choice.values(), *update]
-    return Controller(layout, engine.dump(roots), strategy.steps, source)
+    roots += _band_bits(universe, strategy)
+    return Controller(layout, engine.dump(roots), strategy.steps, tuple(strategy.bands), source)
+
+
+def _widest(universe: Universe, moves: Set) -> Set:
+    """Keep the inputs that serve the largest block of cells in the variable order. A block with one
+    input needs no nodes, and no cell gains or loses its input."""
+    engine = universe.engine
+    serving = [moves | ~engine.exists(universe.input_levels, moves)]
+    for level in reversed(universe.state_levels):
+        serving.append(~engine.exists([level], ~serving[-1]))
+    for block in reversed(serving[1:]):
+        moves &= block | ~engine.and_exists(universe.input_levels, moves, block)
+        engine.tidy()
+    return moves
+
+
+def _band_bits(universe: Universe, strategy: Strategy) -> list[Set]:
+    """For each cell, the number of the first of the strategy's bands that holds it."""
+    engine, sets = universe.engine, list(strategy.bands.values())
+    rings = [outer & ~inner for inner, outer in zip([engine.false, *sets], sets)]
+    return [
+        engine.union(ring for number, ring in enumerate(rings) if number >> position & 1)
+        for position in range(max(len(sets) - 1, 0).bit_length())
+    ]
 
 
 def gentlest(universe: Universe, moves: Set) -> Set:

@@ -39,6 +39,7 @@ def save_controller(controller: Controller, path: Path) -> None:
         "order": [[role.value, axis, bit] for (role, axis), bit in controller.layout.bits],
         "roots": diagram.roots,
         "steps": controller.steps,
+        "bands": controller.bands,
         "spec": {"name": Path(source.name).name, "folder": folder.as_posix(), "text": source.text},
         "report": {
             key: value for key, value in controller.report.items() if key not in _OF_THE_RUN
@@ -56,23 +57,21 @@ def load_controller(path: str | os.PathLike[str]) -> Controller:
         layout = _layout(header)
         level, low, high = (np.frombuffer(members[c], _INTEGERS).astype(np.int64) for c in _COLUMNS)
         diagram = Diagram(level, low, high, tuple(header["roots"]))
+        bands = tuple(map(int, header["bands"]))
         if not (
             diagram.leaves == 2
             and diagram.is_well_formed(layout.levels_of(Role.MEMORY, *PAIR))
-            and len(diagram.roots) == len(ROOTS) + len(layout.levels_of(Role.INPUT, Role.MEMORY))
+            and len(diagram.roots)
+            == len(ROOTS)
+            + len(layout.levels_of(Role.INPUT, Role.MEMORY))
+            + max(len(bands) - 1, 0).bit_length()
         ):
             raise ValueError("its nodes are not a decision diagram")
         spec = header["spec"]
         source = Source(
             str(spec["text"]), str(spec["name"]), path.resolve().parent / spec["folder"]
         )
-        controller = Controller(layout, diagram, int(header["steps"]), source)
-        policy = controller.policy
-        if (
-            policy.answers.max() >= layout.inputs.size
-            or policy.memories.max() >= layout.memory.size
-        ):
-            raise ValueError("it names an input or a memory that it does not have")
+        controller = Controller(layout, diagram, int(header["steps"]), bands, source)
         controller.report = dict(header["report"])
     except (IndexError, KeyError, TypeError, ValueError) as error:
         raise FileError(f"{path} is damaged: {error}") from error

@@ -12,7 +12,7 @@ from bddabs.games.arena import Arena
 from bddabs.games.fixed_points import Strategy
 from bddabs.games.objective import Objective
 from bddabs.language.tasks import Mission, Patrol
-from bddabs.native import Floats, Ints
+from bddabs.native import Ints
 from bddabs.space.grid import describe
 from bddabs.space.regions import Region, Rounding
 from bddabs.symbolic.engine import Set
@@ -139,11 +139,11 @@ class Diagnosis:
         cells = objective.at_first(losing if self._lost is None else losing & self._lost)
         if cells == nothing:
             return None
-        aim = self._centres(self._some(cells)).mean(axis=1, keepdims=True)
+        aim = self._grid.centres(self._some(cells)).mean(axis=1, keepdims=True)
         frontier = losing & arena.sources(hopeful)
         if frontier == nothing and (first := objective.at_first(won)) != nothing:
             cells = objective.at_first(losing)
-            aim = self._centres(self._some(first)).mean(axis=1, keepdims=True)
+            aim = self._grid.centres(self._some(first)).mean(axis=1, keepdims=True)
         stages = objective.problem.task.stages
         for other in range(
             memory, universe.layout.memory.size, universe.layout.memory.size // stages
@@ -153,7 +153,9 @@ class Diagnosis:
                 break
         numbers = self._some(cells)
         pitches = np.array([[axis.pitch] for axis in self._grid.axes])
-        cell = int(numbers[(((self._centres(numbers) - aim) / pitches) ** 2).sum(axis=0).argmin()])
+        cell = int(
+            numbers[(((self._grid.centres(numbers) - aim) / pitches) ** 2).sum(axis=0).argmin()]
+        )
         here = universe.one(Role.STATE, cell)
 
         reasons = {_FORBIDDEN[why]: pairs for why, pairs in self._forbidden.items()}
@@ -163,7 +165,7 @@ class Diagnosis:
         reasons[MAY_STAY] = hopeful & arena.confined_to(won | here)
         reasons["may win, but may also end in a cell that loses"] = hopeful
         reasons["ends only in cells that lose"] = self._engine.true
-        centre = self._centres(np.array([cell]))[:, 0].tolist()
+        centre = self._grid.centres(np.array([cell]))[:, 0].tolist()
         return Witness(self.extent(here), centre, memory, self._by_reason(reasons, cell, memory))
 
     def _by_reason(self, reasons: dict[str, Set], cell: int, memory: int) -> dict[str, list[str]]:
@@ -187,6 +189,3 @@ class Diagnosis:
         members = self._universe.members(cells)
         ranks = np.linspace(0, members.count - 1, min(members.count, _CANDIDATES))
         return members.select(ranks.astype(np.int64))
-
-    def _centres(self, cells: Ints) -> Floats:
-        return self._grid.corners(cells) + self._grid.widths[:, None] / 2

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from bddabs.games.arena import Arena
 from bddabs.symbolic.engine import Set, Union
 from bddabs.work import Progress
+
+_MOST_BANDS = 31
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,8 @@ class Strategy:
     moves: Set  # in every other winning cell, each input that makes progress
     steps: int  # the most samples that a run spends short of its goal
     update: Sequence[Set] = ()  # each bit of the task's next stage
+    # For pictures: the cells within some numbers of steps of the goal.
+    bands: Mapping[int, Set] = field(default_factory=dict)
 
 
 def attractor(arena: Arena, goal: Set, safe: Set) -> Iterator[tuple[Set, Set]]:
@@ -48,11 +52,17 @@ def invariant(arena: Arena, region: Set, refuge: Set, progress: Progress) -> tup
 def reach(arena: Arena, goal: Set, safe: Set, deadline: int | None, progress: Progress) -> Strategy:
     """mu W. goal | (safe & Pre W), cut off after `deadline` rounds. `goal` lies within `safe`."""
     winning, moves, steps = goal, Union(arena.universe.engine), 0
+    bands, stride = {0: goal}, 1
     for won, closer in itertools.islice(attractor(arena, goal, safe), deadline):
         winning, steps = won, steps + 1
         moves.add(closer)
+        bands[steps] = won
+        stride *= 2 if steps >= stride * _MOST_BANDS else 1
+        bands = {within: cells for within, cells in bands.items() if within % stride == 0}
         progress.advance(steps, deadline)
-    return Strategy(winning, goal, moves.whole() & arena.allowed, steps)
+    return Strategy(
+        winning, goal, moves.whole() & arena.allowed, steps, bands=bands | {steps: winning}
+    )
 
 
 def stay(arena: Arena, safe: Set, progress: Progress) -> Strategy:
@@ -87,5 +97,7 @@ def recur(arena: Arena, goal: Set, safe: Set, progress: Progress) -> Strategy:
         approach = reach(arena, goal, winning, None, progress)
         if approach.winning == winning:
             moves = approach.moves | goal & keeping & arena.allowed
-            return Strategy(winning, arena.universe.engine.false, moves, approach.steps + 1)
+            return replace(
+                approach, done=arena.universe.engine.false, moves=moves, steps=approach.steps + 1
+            )
         winning = approach.winning

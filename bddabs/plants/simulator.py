@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import struct
 import traceback
 import warnings
 from collections.abc import Callable
@@ -87,15 +88,20 @@ class Simulator:
     def answer(self, rows: Floats) -> Floats:
         function, size, row = self.function, len(self.recipe.states), 0
         after = np.empty((len(rows), size))
+        # Per call, this loop costs about as much as a small plant: `pack` is the quickest way to
+        # check and copy a tuple or a list, and assignment for an array.
+        pack, stride, shape = struct.Struct(f"{size}d").pack_into, 8 * size, (size,)
+        memory = after.reshape(-1).data
         try:
-            for row, state in enumerate(map(function, *self.recipe.split(rows))):
+            for state in map(function, *self.recipe.split(rows)):
                 try:
-                    if len(state) != size:
-                        raise ValueError
-                    after[row] = state
-                except (TypeError, ValueError, np.exceptions.ComplexWarning):
-                    after[row] = checked(state, (size,))
-                row += 1  # the row of the next call, should it raise
+                    if type(state) is np.ndarray and state.shape == shape:
+                        after[row] = state
+                    else:
+                        pack(memory, row * stride, *state)
+                except (TypeError, ValueError, struct.error, np.exceptions.ComplexWarning):
+                    after[row] = checked(state, shape)
+                row += 1
             if row < len(rows):
                 raise BadAnswer("it raised StopIteration")
         except (Exception, SystemExit) as error:

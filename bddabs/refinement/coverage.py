@@ -32,7 +32,7 @@ def coverage(objective: Objective, abstraction: Abstraction, outcome: Outcome) -
         ranks = np.linspace(0, members.count - 1, min(members.count, _LISTED - len(listed)))
         listed += members.select(ranks.astype(np.int64)).tolist()
     cells, inputs = np.divmod(np.array(listed, np.int64), problem.inputs.size)
-    centres = problem.grid.corners(cells).T + problem.grid.widths / 2
+    centres = problem.grid.centres(cells).T
     return {
         "needed_pairs": universe.count(needed, *PAIR),
         "lacking_pairs": universe.count(lacking, *PAIR),

@@ -15,6 +15,7 @@ import numpy as np
 
 from bddabs.native import Floats, Ints
 from bddabs.space.expressions import (
+    TRUE,
     ZERO,
     Evaluator,
     Expr,
@@ -25,6 +26,7 @@ from bddabs.space.expressions import (
 )
 
 OUTSIDE = -1
+_POINTS_AT_ONCE = 2**14  # so that the work stays in the cache
 _MOST_TURNS = 1e9  # past this many periods, a double no longer says where an angle points
 
 
@@ -84,10 +86,11 @@ class Axis:
             return abs(x) <= _MOST_TURNS * self.span + abs(self.low)
         return (x >= self.low - self.tolerance) & (x <= self.high + self.tolerance)
 
+    def is_whole_enough(self, x: Expr) -> Expr:
+        return abs(x - floor(x + 0.5)) <= self.tolerance if self.integer else TRUE
+
     def has_cell(self, x: Expr) -> Expr:
-        if self.integer:
-            return self.contains(x) & (abs(x - floor(x + 0.5)) <= self.tolerance)
-        return self.contains(x)
+        return self.contains(x) & self.is_whole_enough(x)
 
     def wrap(self, x: Expr) -> Expr:
         return x - self.span * floor((x - self.low) * (1 / self.span)) if self.periodic else x
@@ -134,7 +137,7 @@ class Grid:
     def size(self) -> int:
         return math.prod(self.shape)
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(axis.name for axis in self.axes)
 
@@ -173,7 +176,27 @@ class Grid:
         return Evaluator(self.variables, [self.cell_number])
 
     def locate(self, points: Floats) -> Ints:
-        return self._locate(*points)[0].astype(np.int64)
+        """The number of each point's cell, or `OUTSIDE`."""
+        blocks = range(0, max(points.shape[1], 1), _POINTS_AT_ONCE)
+        return np.concatenate([self._cells_of(points[:, k : k + _POINTS_AT_ONCE]) for k in blocks])
+
+    def _cells_of(self, points: Floats) -> Ints:
+        """Division places a point that is well inside a cell. The quantiser decides the others."""
+        numbers, plain = np.zeros(points.shape[1]), np.ones(points.shape[1], bool)
+        with np.errstate(all="ignore"):
+            for axis, x in zip(self.axes, points):
+                place = (x - axis.low) * (1 / axis.pitch)
+                index = np.floor(place)
+                plain &= (index >= 0) & (index < axis.cells)
+                place -= index
+                margin = 8 * axis.tolerance / axis.pitch
+                plain &= place == 0 if axis.integer else (place > margin) & (place < 1 - margin)
+                numbers *= axis.cells
+                numbers += index
+        if not plain.all():
+            rest = np.flatnonzero(~plain)
+            numbers[rest] = self._locate(*points[:, rest])[0]
+        return numbers.astype(np.int64)
 
     @cached_property
     def _canonical(self) -> Evaluator:
@@ -192,6 +215,9 @@ class Grid:
     def corners(self, cells: Ints) -> Floats:
         """The lowest point of each cell."""
         return np.array([axis.edge(k) for axis, k in zip(self.axes, self.indices(cells))])
+
+    def centres(self, cells: Ints) -> Floats:
+        return self.corners(cells) + self.widths[:, None] / 2
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +33,16 @@ class Diagram:
     @property
     def leaves(self) -> int:
         return int(np.count_nonzero(self.level == LEAF))
+
+    @cached_property
+    def branches(self) -> Ints:
+        """Entry 2k + b is where node k goes on the bit b."""
+        return np.column_stack([self.low, self.high]).ravel()
+
+    def firsts(self, levels: Sequence[int]) -> list[int]:
+        """The first node at or above each level."""
+        ascending = self.level[::-1]
+        return [len(ascending) - bisect.bisect_right(ascending, level) for level in levels]
 
     def children(self, nodes: Ints, level: int) -> tuple[Ints, Ints]:
         """Where `nodes` lead for each value of a variable, which some of them may skip."""

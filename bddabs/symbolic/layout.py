@@ -109,14 +109,13 @@ class Layout:
         strides = {f: math.prod(map(self.size, fields[k + 1 :])) for k, f in enumerate(fields)}
         return np.array([strides[f] << place for f, place in self.bits if f in strides], np.int64)
 
-    def descend(
-        self, diagram: Diagram, nodes: Ints, indices: Mapping[Field, Ints], start: int = 0
-    ) -> Ints:
-        """The leaves that `nodes`, none of them above level `start`, reach for these indices."""
-        for level, (field, position) in enumerate(self.bits[start:], start):
+    def descend(self, diagram: Diagram, nodes: Ints, indices: Mapping[Field, Ints]) -> Ints:
+        """The leaves that `nodes` reach for these indices."""
+        children, firsts = diagram.branches, diagram.firsts(range(len(self.bits)))
+        for level, (field, position) in enumerate(self.bits):
             if field in indices:
-                low, high = diagram.children(nodes, level)
-                nodes = np.where(indices[field] >> position & 1, high, low)
+                moved = children.take(2 * nodes + (indices[field] >> position & 1))
+                nodes = np.where(nodes >= firsts[level], moved, nodes)
         return nodes
 
     def keys(self, indices: Mapping[Field, Ints], levels: Sequence[int]) -> Keys:

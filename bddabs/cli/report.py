@@ -1,0 +1,38 @@
+"""Write one offline HTML page: the spec, the guarantee, slices, runs, costs and hashes.
+
+Example: bddabs report vessel.ctl -o vessel.html
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from bddabs.cli.states import add_starts, read_state
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("controller", type=Path, metavar="FILE.ctl")
+    parser.add_argument("-o", "--output", type=Path, metavar="PATH.html")
+    add_starts(parser)
+    parser.add_argument("--no-runs", action="store_true", help="do not execute the plant")
+
+
+def run(arguments: Namespace) -> int:
+    from bddabs.control.storage import load_controller
+    from bddabs.files import require_writable
+    from bddabs.report.page import write_report
+
+    output = arguments.output or Path(f"{arguments.controller.stem}.html")
+    require_writable(output, arguments.controller)
+    names = load_controller(arguments.controller).grid.names
+    starts = [read_state(text, names) for text in arguments.starts]
+    with contextlib.redirect_stdout(sys.stderr):  # a plant may print
+        write_report(
+            arguments.controller, output, starts=[] if arguments.no_runs else starts or None
+        )
+    print(json.dumps({"output": str(output)}) if arguments.json else f"Wrote {output}.")
+    return 0

@@ -1,0 +1,80 @@
+"""The flat form of a controller: the tables that the one-state runtime and every export walk."""
+
+from __future__ import annotations
+
+import textwrap
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bddabs.control.policy import Policy
+from bddabs.control.quantiser import PYTHON, statements
+from bddabs.native import Ints
+from bddabs.symbolic.diagram import Diagram
+from bddabs.symbolic.layout import Bit, Layout, Role
+from bddabs.symbolic.sifting import sifted
+
+_WORTH_SIFTING = 300_000  # nodes; past this, it takes longer than people will wait
+
+
+@dataclass(frozen=True)
+class Flat:
+    """Level k of `diagram` tests `bits[k]`. Each leaf has an answer and the next memory."""
+
+    layout: Layout
+    bits: tuple[Bit, ...]
+    diagram: Diagram
+    answers: Ints
+    memories: Ints
+
+    @classmethod
+    def of(cls, layout: Layout, policy: Policy) -> Flat:
+        diagram, leaves = policy.diagram, policy.diagram.leaves
+        ranks = diagram.level.copy()
+        ranks[leaves:] = np.searchsorted(policy.levels, ranks[leaves:])
+        bits = tuple(layout.bits[level] for level in policy.levels)
+        return cls(
+            layout,
+            bits,
+            replace(diagram, level=ranks),
+            policy.answers[:leaves],
+            policy.memories[:leaves],
+        )
+
+    def smallest(self) -> Flat:
+        """The same function, in a variable order that needs fewer nodes."""
+        if len(self.diagram.level) > _WORTH_SIFTING:
+            return self
+        diagram, order = sifted(self.diagram, len(self.bits))
+        return replace(self, diagram=diagram, bits=tuple(self.bits[k] for k in order))
+
+    def tests(self) -> list[tuple[int, str, int]]:
+        """For each level that has nodes: the first of them, and the index and bit that they test.
+
+        Nodes are sorted from the deepest level up, so a walk is at a level if it is at or past
+        that level's first node.
+        """
+        firsts = self.diagram.firsts(range(-1, len(self.bits)))
+        return [
+            (first, f"{'m' if field.role is Role.MEMORY else 'i'}{field.axis}", position)
+            for (field, position), above, first in zip(self.bits, firsts, firsts[1:])
+            if first < above
+        ]
+
+    def memory_digits(self) -> list[tuple[str, int, int]]:
+        """For each axis of the memory: the name of its index, its stride and its size."""
+        shape = self.layout.memory.shape
+        return [(f"m{k}", int(np.prod(shape[k + 1 :])), size) for k, size in enumerate(shape)]
+
+    def python(self) -> str:
+        """`_leaf(x, memory)`, which reads the table `_BRANCHES`, and is None outside the domain."""
+        lines = [*statements(self.layout.grid, PYTHON)]
+        lines += [f"{m} = memory // {stride} % {size}" for m, stride, size in self.memory_digits()]
+        lines.append(f"node = {self.diagram.roots[0]}")
+        for first, index, position in self.tests():
+            lines.append(
+                f"if node >= {first}:\n    node = _BRANCHES[2 * node + ({index} >> {position} & 1)]"
+            )
+        return "def _leaf(x, memory):\n" + textwrap.indent(
+            "\n".join([*lines, "return node\n"]), "    "
+        )
