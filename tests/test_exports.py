@@ -156,9 +156,7 @@ def test_awkward_names_break_no_export(write, cli):
     subprocess.run(["gcc", *SANITIZED, "2nd-try_test.c", "-o", "check"], check=True)
     assert subprocess.run(["./check"]).returncode == 0
     header = Path("2nd-try.h").read_text()
-    Path("2nd-try.h").write_text(
-        header.replace("values0[1] = {\n    1.0", "values0[1] = {\n    2.0")
-    )
+    Path("2nd-try.h").write_text(header.replace(" 1.0,\n}", " 2.0,\n}"))
     subprocess.run(["gcc", "2nd-try_test.c", "-o", "check"], check=True)
     assert subprocess.run(["./check"]).returncode == 1
     for target in ("csv", "dtcontrol", "dddmp", "dot"):

@@ -77,9 +77,7 @@ class Controller:
         leaves, answers = self._leaves(states, memory), self.policy.answers
         inputs = np.where(answers < 0, np.nan, self.inputs.table[:, np.maximum(answers, 0)]).T
         status = np.select([answers == DONE, answers == NO_INPUT], [1, -1], 0)
-        return Lookup(
-            *(a.take(leaves, axis=0) for a in (inputs.copy(), status, self.policy.memories))
-        )
+        return Lookup(inputs.copy().take(leaves, 0), status[leaves], self.policy.memories[leaves])
 
     def _leaves(self, states: ArrayLike, memory: ArrayLike | None) -> Ints:
         cells, recalled = self.grid.locate(self.as_states(states, 2)), self.as_memory(memory)

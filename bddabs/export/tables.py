@@ -63,10 +63,7 @@ def _values(controller: Controller, with_memory: bool) -> Any:
     centres = [a.edge(np.arange(a.cells)) + a.width / 2 for a in controller.grid.axes]
     # Rounding to the range's 15 digits drops noise such as 1e-17 for 0.
     states = [
-        _words(
-            f"{x + 0.0:.15g},"
-            for x in c.round(14 - int(np.log10(max(abs(c).max(), 1e-300)))).tolist()
-        )
+        _words(f"{x + 0.0:.15g}," for x in c.round(14 - int(np.log10(abs(c).max() or 1))).tolist())
         for c in centres
     ]
     inputs = _words("".join(f"{u!r}," for u in row) for row in controller.inputs.table.T.tolist())

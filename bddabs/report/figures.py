@@ -190,7 +190,7 @@ class Painter:
                     np.pad(inside, 1), [0.5], origin="lower", extent=self._box,
                     colors=style["color"], linestyles=line, linewidths=2,
                 )  # fmt: skip
-            keys.append(Line2D([], [], label=label, linewidth=2, **style))
+                keys.append(Line2D([], [], label=label, linewidth=2, **style))
         return keys
 
     def _run(self, ax: Any, run: Trajectory, colour: str, runs: Sequence[Trajectory]) -> Any:
@@ -217,7 +217,8 @@ def signals(problem: Problem, run: Trajectory) -> Figure:
     for ax, axis, values in zip(panels, grid.axes, run.states.T):
         values, moments = _cut_at_seams(np.array([values, time]), [axis])
         ax.plot(moments, values, ".-")
-    for ax, values in zip(panels[len(grid.axes) :], run.inputs.T):
+    for ax, levels, values in zip(panels[len(grid.axes) :], inputs.axes, run.inputs.T):
+        ax.update_datalim([(0, levels.values[0]), (0, levels.values[-1])])
         ax.stairs(values, time, baseline=None, color=_RUN_COLOURS[0], linewidth=1.5)
     for ax, name in zip(panels, (*grid.names, *inputs.names)):
         ax.set_ylabel(name)
