@@ -24,11 +24,16 @@ if TYPE_CHECKING:
     from bddabs.control.storage import load_controller
     from bddabs.export import export_controller
     from bddabs.language.temporal import ltlf
+    from bddabs.learning.training import learn
+    from bddabs.learning.verification import verify
+    from bddabs.learning.wrappers import Shield as Shield
+    from bddabs.learning.wrappers import TaskWrapper as TaskWrapper
     from bddabs.refinement.estimate import estimate
     from bddabs.refinement.simulation import simulate
-    from bddabs.report.figures import plot
+    from bddabs.report.figures import plot, plot_curves
     from bddabs.report.page import write_report
     from bddabs.result import Result
+    from bddabs.stochastic.checking import check, write_hoa
     from bddabs.synthesis import synthesize
 
 __all__ = [
@@ -41,13 +46,18 @@ __all__ = [
     "Result",
     "SpecError",
     "UsageError",
+    "check",
     "estimate",
     "export_controller",
+    "learn",
     "load_controller",
     "ltlf",
     "plot",
+    "plot_curves",
     "simulate",
     "synthesize",
+    "verify",
+    "write_hoa",
     "write_report",
 ]
 
@@ -56,10 +66,17 @@ _HOMES = {
     "Result": "result",
     "estimate": "refinement.estimate",
     "export_controller": "export",
+    "plot_curves": "report.figures",
     "plot": "report.figures",
     "write_report": "report.page",
     "load_controller": "control.storage",
     "ltlf": "language.temporal",
+    "check": "stochastic.checking",
+    "write_hoa": "stochastic.checking",
+    "learn": "learning.training",
+    "verify": "learning.verification",
+    "Shield": "learning.wrappers",
+    "TaskWrapper": "learning.wrappers",
     "simulate": "refinement.simulation",
     "synthesize": "synthesis",
 }

@@ -12,8 +12,9 @@ from bddabs.control.extraction import extract
 from bddabs.games.objective import Objective
 from bddabs.refinement.certificate import Certificate
 from bddabs.refinement.coverage import coverage
-from bddabs.refinement.explanation import UNCERTIFIED, Explanation
+from bddabs.refinement.explanation import BY_CHANCE, UNCERTIFIED, Explanation
 from bddabs.refinement.repair import Outcome
+from bddabs.stochastic.tables import Certified
 from bddabs.symbolic.layout import PAIR, Role
 
 
@@ -35,13 +36,26 @@ class Result:
 
     def explain(self, seconds: float = 60) -> Explanation | None:
         """Why there is no controller, after at most about this much time for trying changes."""
-        if self.status == "uncertified":
-            return UNCERTIFIED
-        return self._explain(seconds) if self._explain else None
+        if self.succeeded:
+            return None
+        return self._explain(seconds) if self._explain else UNCERTIFIED
 
     @property
     def succeeded(self) -> bool:
         return self.status in ("certified", "proved", "empirical")
+
+    @classmethod
+    def of_table(cls, made: Certified) -> Result:
+        status = made.report["status"]
+        controller = None if status == "unrealizable" else made.controller
+        return cls(
+            status,
+            controller,
+            made.certificate,
+            made.report,
+            lambda: made.controller,
+            lambda _: BY_CHANCE,
+        )
 
     @classmethod
     def of(
@@ -54,18 +68,7 @@ class Result:
         report = {
             "status": outcome.status,
             "reason": outcome.reason,
-            "task": problem.task_text,
-            "endless": problem.endless,
-            "form": type(problem.task).__name__.lower(),
-            "errors": {axis.name: axis.error for axis in problem.grid.axes if axis.error},
-            "disturbances": {d.name: [d.low, d.high] for d in problem.disturbances},
-            "start": problem.start and problem.start.text,
-            "plant": type(problem.plant).__name__,
-            "random": problem.random,
-            "checked_between_samples": problem.checks_path,
-            "cells": problem.grid.size,
-            "inputs": problem.inputs.size,
-            "epsilon": problem.grid.precision,
+            **problem.facts(),
             "transitions": abstraction.transitions,
             "bdd_nodes": sum(universe.engine.size(f.relation) for f in abstraction.factors),
             "controller_nodes": controller and len(controller.diagram.level),

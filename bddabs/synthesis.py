@@ -23,6 +23,7 @@ from bddabs.plants import open_plant
 from bddabs.refinement.explanation import explainer
 from bddabs.refinement.repair import solve_and_certify
 from bddabs.result import Result
+from bddabs.stochastic.analysis import Analysis
 from bddabs.work import Resources
 
 
@@ -50,6 +51,9 @@ def synthesize(
 def solve(
     problem: Problem, resources: Resources, seed: int, sampler: Distribution | None
 ) -> Result:
+    if problem.noisy:
+        with Analysis(problem, seed, resources, everywhere=True) as analysis:
+            return Result.of_table(analysis.certified())
     jobs, progress = resources.jobs, resources.progress
     sampling_seed, certificate_seed = root_seed(seed).spawn(2)
     plan = plan_of(problem, sampler is not None)

@@ -150,7 +150,7 @@ def test_case_13_a_formula_that_stopping_satisfies(solve, formula, form):
 
 
 def test_an_unknown_atom(solve):
-    with pytest.raises(bddabs.SpecError, match=r"5:13: unknown name 'fra'; did you mean 'far'"):
+    with pytest.raises(bddabs.SpecError, match=r"5:13: unknown region 'fra'; did you mean 'far'"):
         solve(f"{LINE}spec ltlf F fra")
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from bddabs.abstraction.structure import Group
 from bddabs.language.problem import Problem
+from bddabs.space.grid import NOTHING, Grid, Inputs
 from bddabs.symbolic.engine import open_engine
 from bddabs.symbolic.layout import Field, Layout, Role
 from bddabs.symbolic.universe import Universe
@@ -61,6 +62,14 @@ def open_universe(problem: Problem, groups: Sequence[Group], resources: Resource
     layout, jobs = layout_of(problem, groups), resources.jobs
     engine = open_engine(resources.engine, layout.names, problem.pairs, jobs, resources.memory)
     return Universe(layout, engine)
+
+
+def plain_universe(grid: Grid, inputs: Inputs = NOTHING, memory: Inputs = NOTHING) -> Universe:
+    """For sets where no plant suggests an order: the states interleaved, and then the inputs."""
+    states = [Field(Role.STATE, k) for k in range(len(grid.axes))]
+    below = [[Field(Role.INPUT, k)] for k in range(len(inputs.axes))]
+    layout = Layout.of(grid, inputs, [states, *below], memory)
+    return Universe(layout, open_engine("oxidd", layout.names, min(grid.size * memory.size, 2**16)))
 
 
 def clusters_of(groups: Sequence[Group]) -> list[list[int]]:

@@ -9,6 +9,7 @@ from bddabs.abstraction.stopping import stopping_rule
 from bddabs.abstraction.structure import Group, groups_of
 from bddabs.errors import UsageError
 from bddabs.language.problem import Opaque, Problem, Sampled
+from bddabs.language.tasks import Ltl, Rewards
 
 _WORTH_FACTORING = 2 * 10**6  # pairs; fewer are sampled whole, which gives a tighter relation
 
@@ -22,6 +23,11 @@ class Plan:
 
 
 def plan_of(problem: Problem, own_distribution: bool = False) -> Plan:
+    if isinstance(problem.task, Ltl | Rewards):
+        raise UsageError(
+            "without noise, synth solves reach, stay, settle, patrol and ltlf, each with avoid. "
+            "For ltl and machines, use check or learn"
+        )
     groups, settings = groups_of(problem), problem.abstraction
     rows = sum(group.rows for group in groups)
     factored = not isinstance(settings, Sampled) or settings.factored

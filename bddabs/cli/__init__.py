@@ -12,10 +12,36 @@ import re
 import sys
 from collections.abc import Sequence
 
-from bddabs.cli import estimate, explain, export, info, lookup, plot, report, simulate, synth
+from bddabs.cli import (
+    check,
+    estimate,
+    explain,
+    export,
+    info,
+    learn,
+    lookup,
+    plot,
+    report,
+    simulate,
+    synth,
+    verify,
+)
 from bddabs.errors import BddabsError, LimitError
 
-_COMMANDS = (synth, estimate, explain, simulate, lookup, info, export, plot, report)
+_COMMANDS = (
+    synth,
+    estimate,
+    explain,
+    simulate,
+    lookup,
+    info,
+    export,
+    plot,
+    report,
+    check,
+    learn,
+    verify,
+)
 _NEGATIVE = re.compile(r"-([\d.(]|pi|inf)")
 
 

@@ -16,6 +16,7 @@ def add_plant_options(parser: ArgumentParser) -> None:
     parser.add_argument("spec", type=Path, metavar="SPEC")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
     parser.add_argument("--jobs", type=int, metavar="N", help="default: one for each core")
+    parser.add_argument("--memory", type=float, metavar="GB", help="default: 80%% of the machine's")
     parser.add_argument(
         "--scheduler",
         metavar="ADDRESS",
@@ -32,7 +33,6 @@ def add_plant_options(parser: ArgumentParser) -> None:
 def add_job_options(parser: ArgumentParser) -> None:
     add_plant_options(parser)
     parser.add_argument("--engine", choices=("dd", "oxidd"))
-    parser.add_argument("--memory", type=float, metavar="GB", help="default: 80%% of the machine's")
     keeping = parser.add_mutually_exclusive_group()
     keeping.add_argument(
         "--store",

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import contextlib
 import json
-import math
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -45,14 +44,7 @@ def run(arguments: Namespace) -> int:
         figures.save(figures.signals(read_problem(controller.source), trajectory), arguments.plot)
     states, inputs = trajectory.states.tolist(), trajectory.inputs.tolist()
     if arguments.json:
-        answer = {
-            "status": trajectory.ending.name.lower(),
-            "reason": trajectory.reason,
-            "steps": len(inputs),
-            "states": [[x if math.isfinite(x) else None for x in state] for state in states],
-            "inputs": inputs,
-        }
-        print(json.dumps(answer))
+        print(json.dumps(trajectory.as_data()))
     else:
         names = [*controller.grid.names, *controller.inputs.names]
         width = max(11, *map(len, names))

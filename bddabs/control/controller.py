@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -23,6 +23,11 @@ if TYPE_CHECKING:
     from bddabs.language.problem import Source
 
 ROOTS = ("allowed", "winning", "done")  # then the bits of: chosen input, next memory, band
+
+
+def is_from_a_table(report: Mapping[str, Any]) -> bool:
+    """Whether an MDP's policy or a learner made the controller, and not a game."""
+    return report.get("abstraction", {}).get("kind") in ("exact", "counts", "learned")
 
 
 class Lookup(NamedTuple):

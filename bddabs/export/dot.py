@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bddabs import limits
-from bddabs.control.controller import Controller
+from bddabs.control.controller import Controller, is_from_a_table
 from bddabs.control.policy import DONE, NO_INPUT
 from bddabs.files import write_atomically
 from bddabs.language.reader import read_problem
@@ -39,7 +39,8 @@ def write(controller: Controller, path: Path) -> dict[str, Any]:
             yield f"n{k} [label={_quoted(names[flat.bits[diagram.level[k]]])}]\n"
             yield f"n{k} -> n{diagram.low[k]} [style=dashed]\nn{k} -> n{diagram.high[k]}\n"
         yield "}\n"
-        yield from _stages(read_problem(controller.source).task)
+        if not is_from_a_table(controller.report):  # whose memory is not the automaton's stage
+            yield from _stages(read_problem(controller.source).task)
         yield "}\n"
 
     write_atomically(path, text())

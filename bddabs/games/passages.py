@@ -6,16 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from bddabs.abstraction.ordering import plain_universe
 from bddabs.games.objective import start_cells
 from bddabs.language.problem import Problem
 from bddabs.space.expressions import variables_in
-from bddabs.space.grid import NOTHING, Grid
+from bddabs.space.grid import Grid
 from bddabs.space.regions import Region, Rounding
-from bddabs.symbolic.engine import open_engine
-from bddabs.symbolic.layout import Field, Layout, Role
+from bddabs.symbolic.layout import Role
 from bddabs.symbolic.ranges import RangeRelation
 from bddabs.symbolic.rounding import cells_of
-from bddabs.symbolic.universe import Universe
 from bddabs.work import Progress
 
 
@@ -37,15 +36,13 @@ def is_joined(
 
     If they do not with free space rounded outward, no continuous path does.
     """
-    fields = [Field(Role.STATE, k) for k in range(len(grid.axes))]
-    layout = Layout.of(grid, NOTHING, [fields])
-    engine = open_engine("oxidd", layout.names, 2**15, memory=2**29)
-    universe, walled = Universe(layout, engine), variables_in(problem.unsafe)
+    universe, walled = plain_universe(grid), variables_in(problem.unsafe)
+    layout, engine = universe.layout, universe.engine
     free = cells_of(universe, ~problem.unsafe, rounding)
     starts = start_cells(problem, universe) & free
     joined = free & cells_of(universe, goal.predicate, Rounding.OUTWARD)
     moves = []
-    for field, axis in zip(fields, grid.axes):
+    for field, axis in zip(layout.fields(Role.STATE), grid.axes):
         levels = layout.levels([field])
         if axis.variable not in walled:
             joined = free & engine.exists(levels, joined)

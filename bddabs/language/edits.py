@@ -64,6 +64,10 @@ class Editor:
             )
         )
 
+    def task(self, words: str) -> Source:
+        """Another task, with the same `avoid`."""
+        return self._with([(self._task.meta.start_pos, self._task.meta.end_pos, words)])
+
     def easier_tasks(self) -> Iterator[tuple[str, Source]]:
         """The task without one of its parts, and the words of that part."""
         words = self._document.words

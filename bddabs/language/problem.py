@@ -5,9 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from bddabs.errors import Place
-from bddabs.language.tasks import Mission, Reach, Task
+from bddabs.language.tasks import Mission, Reach, Rewards, Task
+from bddabs.native import Floats
 from bddabs.space.expressions import FALSE, Expr, variable, variables_in
 from bddabs.space.grid import Grid, InputAxis, Inputs
 from bddabs.space.regions import Region
@@ -82,6 +86,7 @@ class Sampled:
     factored: bool | None = None  # None: only if the pairs are too many to sample one by one
     lazy: bool | None = None  # None: only for a black box
     rows: int | None = None  # that a log must have for a pair; None: 3 / mu
+    samples: int | None = None  # for each pair of a plant with noise; None: by the number of pairs
 
 
 @dataclass(frozen=True)
@@ -120,12 +125,40 @@ class Disturbance:
     def middle(self) -> float:
         return (self.low + self.high) / 2
 
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        return rng.uniform(self.low, self.high, count)
+
+
+class Noise(Disturbance):
+    """Chance, where a disturbance is an adversary's. This one is uniform."""
+
+
+@dataclass(frozen=True)
+class Normal(Noise):
+    """`low` and `high` lie `SPREAD` standard deviations out. They bound nothing."""
+
+    SPREAD = 4
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        return rng.normal(self.middle, (self.high - self.middle) / self.SPREAD, count)
+
+
+@dataclass(frozen=True)
+class Choice(Noise):
+    values: tuple[float, ...]
+    chances: tuple[float, ...]
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        places = np.cumsum(self.chances[:-1]).searchsorted(rng.random(count), "right")
+        return np.array(self.values)[places]
+
 
 @dataclass(frozen=True)
 class Certify:
     risk: float = 1e-3
     delta: float = 1e-6
     horizon: int = 200
+    demanded: bool = False  # the spec states `risk`, so that it binds under noise too
 
 
 @dataclass(frozen=True)
@@ -143,6 +176,7 @@ class Problem:
     certify: Certify | None  # None for a log, and for a proof that asks for no runs
     at_samples: bool
     cost: Expr | None  # of the inputs, and of their `last` values
+    regions: tuple[Region, ...]  # all that have a name
 
     @property
     def pairs(self) -> int:
@@ -150,11 +184,17 @@ class Problem:
 
     @property
     def endless(self) -> bool:
-        return not isinstance(self.task, Reach | Mission)
+        return not isinstance(self.task, Reach | Mission | Rewards)
 
     @property
     def random(self) -> bool:
         return isinstance(self.plant, Opaque) and self.plant.random
+
+    @property
+    def noisy(self) -> bool:
+        """Whether the question is one of probability. A proof treats noise as a disturbance."""
+        tabular = isinstance(self.plant, Gym) and not self.grid.widths.any()
+        return not self.proves and (tabular or any(isinstance(d, Noise) for d in self.disturbances))
 
     @property
     def proves(self) -> bool:
@@ -181,3 +221,24 @@ class Problem:
     def checks_path(self) -> bool:
         """Whether the domain and `unsafe` are checked between samples too."""
         return isinstance(self.plant, Ode) and not self.at_samples
+
+    def facts(self) -> dict[str, Any]:
+        """What every report says of the problem."""
+        return {
+            "task": self.task_text,
+            "endless": self.endless,
+            "form": type(self.task).__name__.lower(),
+            "errors": {axis.name: axis.error for axis in self.grid.axes if axis.error},
+            "disturbances": {
+                d.name: [d.low, d.high]
+                for d in self.disturbances
+                if self.proves or not isinstance(d, Noise)
+            },
+            "start": self.start and self.start.text,
+            "plant": type(self.plant).__name__,
+            "random": self.random,
+            "checked_between_samples": self.checks_path,
+            "cells": self.grid.size,
+            "inputs": self.inputs.size,
+            "epsilon": self.grid.precision,
+        }

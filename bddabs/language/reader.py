@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from lark import Tree
 
 from bddabs import limits
 from bddabs.errors import SpecError, UsageError
 from bddabs.language.black_boxes import KINDS, read_black_box
 from bddabs.language.dynamics import read_growth, read_plant
+from bddabs.language.goals import Goals
 from bddabs.language.problem import (
-    Disturbance,
     Growth,
     Log,
     Map,
+    Normal,
     Ode,
     Opaque,
     Problem,
@@ -29,14 +30,11 @@ from bddabs.language.problem import (
     radius,
 )
 from bddabs.language.settings import Settings
-from bddabs.language.spaces import read_grid, read_inputs, read_range
+from bddabs.language.spaces import read_grid, read_inputs
 from bddabs.language.syntax import Document, Node
-from bddabs.language.tasks import Mission, Patrol, Reach, Settle, Stay, Task
-from bddabs.language.temporal import read_formula, require_a_goal
 from bddabs.language.terms import Names, Scope
-from bddabs.logic.formulas import atoms_of
+from bddabs.language.uncertainty import read_uncertain
 from bddabs.space.expressions import Evaluator, Expr, variables_in
-from bddabs.space.regions import Region, aligned
 
 _DECLARATIONS = {
     "const": "a constant",
@@ -45,6 +43,7 @@ _DECLARATIONS = {
     "input": "an input",
     "input_set": "an input",
     "disturbance": "a disturbance",
+    "noise": "noise",
     "region": "a region",
     "let": "a 'let' name",
 }
@@ -76,10 +75,8 @@ class _Reader:
             raise document.missing(
                 "the spec has no plant; add one, as in 'plant map { next x = x }'"
             )
-        self._disturbances = tuple(
-            Disturbance(str(name), *read_range(document, constants, low, high))
-            for name, low, high in (statement.children for statement in self._all("disturbance"))
-        )
+        statements = self._all("disturbance", "noise")
+        self._disturbances = tuple(read_uncertain(document, constants, s) for s in statements)
         limits.require(len(self._disturbances), limits.AXES, "disturbances", "Merge some.")
         uncertain = [disturbance.name for disturbance in self._disturbances]
         self._equations = self._regions.extended("an equation", [*self._inputs.names, *uncertain])
@@ -87,13 +84,17 @@ class _Reader:
         if plant.data in KINDS:
             others = [*self._inputs.names, *uncertain]
             self._plant = read_black_box(document, constants, plant, grid.names, others)
+            if plant.data == "gym" and not grid.widths.any():  # most such worlds are slippery
+                self._plant = replace(self._plant, random=True)
         else:
             self._plant = read_plant(document, constants, self._equations, grid, plant)
         if plant.data not in ("python", "fmu"):
             mentioned = {name.children[0] for name in plant.find_data("name")}
-            for name in (statement.children[0] for statement in self._all("disturbance")):
+            for name in (statement.children[0] for statement in statements):
                 if plant.data in KINDS:
-                    raise document.error(name, f"'plant {plant.data}' takes no disturbance")
+                    raise document.error(
+                        name, f"'plant {plant.data}' takes no disturbance or noise"
+                    )
                 if name not in mentioned:
                     raise document.error(name, f"no equation uses '{name}'; add it to one")
 
@@ -109,21 +110,33 @@ class _Reader:
         needs_runs = certify is not None or isinstance(abstraction, Sampled)
         if isinstance(self._plant, Log) and (needs_runs := certify is not None):
             raise self._document.error(certify, "a log cannot be simulated, so not certified")
-        return Problem(
+        goals = Goals(
+            self._document, self._constants, self._regions, self._grid, period_of(self._plant)
+        )
+        problem = Problem(
             source=self._document.source,
             grid=self._grid,
             inputs=self._inputs,
             disturbances=self._disturbances,
             plant=self._plant,
-            task=self._task(task),
+            task=goals.task(task),
             task_text=self._document.words(spec).split(maxsplit=1)[1],
-            avoid=avoid and self._region(avoid),
-            start=start and self._region(start.children[0]),
+            avoid=avoid and goals.region(avoid),
+            start=start and goals.region(start.children[0]),
             abstraction=abstraction,
             certify=settings.certify(certify and certify.children[0]) if needs_runs else None,
             at_samples=bool(self._all("at_samples")),
             cost=self._cost(),
+            regions=tuple(goals.named.values()),
         )
+        if problem.noisy and problem.cost is not None:
+            message = "with noise, the input is chosen for its probability; leave the cost out"
+            raise self._document.error(self._one("cost", "cost"), message)
+        for noise, statement in zip(self._disturbances, self._all("disturbance", "noise")):
+            if problem.proves and isinstance(noise, Normal):
+                message = "a proof needs noise with bounds: use uniform, choice or a disturbance"
+                raise self._document.error(statement, message)
+        return problem
 
     def _abstraction(self, settings: Settings) -> Sampled | Sound | Growth:
         statement = self._one("abstraction", "sampled", "sound", "growth")
@@ -174,29 +187,6 @@ class _Reader:
         self._constants.value(tree)
         return self._constants.number(tree)
 
-    def _region(self, tree: Node) -> Region:
-        predicate = aligned(self._regions.predicate(tree), self._grid.axes)
-        return Region(predicate, self._document.words(tree), self._document.place(tree))
-
-    def _task(self, task: Any) -> Task:
-        if task.data == "ltlf":
-            return self._mission(*task.children)
-        if task.data == "reach":
-            region, *deadline = task.children
-            return Reach((self._region(region),), self._deadline(*deadline))
-        kinds: dict[str, type[Task]] = {"stay": Stay, "settle": Settle, "patrol": Patrol}
-        return kinds[task.data](tuple(map(self._region, task.children)))
-
-    def _mission(self, tree: Node) -> Mission:
-        formula = read_formula(self._document, self._constants, tree)
-        places = {atom.children[0]: atom for atom in tree.find_data("proposition")}
-        regions = [
-            self._region(Tree("name", places[name].children, places[name].meta))
-            for name in atoms_of(formula)
-        ]
-        require_a_goal(self._document, tree, formula)
-        return Mission(tuple(regions), formula)
-
     def _cost(self) -> Expr | None:
         if (statement := self._one("cost", "cost")) is None:
             return None
@@ -213,18 +203,6 @@ class _Reader:
         if not np.isfinite(Evaluator(mentioned, [cost])(*table)).all():
             raise self._document.error(statement, "this cost is not finite for every input")
         return cost
-
-    def _deadline(self, amount: Node | None, in_seconds: object) -> int | None:
-        if amount is None:
-            return None
-        if not in_seconds:
-            steps: float = self._constants.whole(amount, "the number of steps", 0)
-        elif period := period_of(self._plant):
-            steps = self._constants.positive(amount, "the time") / period * (1 + 1e-12)
-        else:
-            raise self._document.error(amount, "this plant has no period; count steps, without 's'")
-        limits.require(steps, limits.TASK_STEPS, "steps in the deadline", "Leave 'within' out.")
-        return math.floor(steps)
 
 
 def read_number(text: str) -> float:

@@ -27,6 +27,7 @@ class Settings:
             "factored": self._truth,
             "lazy": self._truth,
             "rows": lambda tree: self._constants.whole(tree, "'rows'"),
+            "samples": lambda tree: self._constants.whole(tree, "'samples'"),
         }
         settings = Sampled(**self._read(options, readers))
         if [settings.factored, settings.lazy, settings.bound == "paper"].count(True) > 1:
@@ -36,7 +37,8 @@ class Settings:
 
     def certify(self, options: Any) -> Certify:
         readers = {"risk": self._probability, "delta": self._probability, "horizon": self._steps}
-        return Certify(**self._read(options, readers))
+        stated = self._read(options, readers)
+        return Certify(**stated, demanded="risk" in stated)
 
     def _read(self, options: Any, readers: Mapping[str, Callable[[Node], Any]]) -> dict[str, Any]:
         values = {}

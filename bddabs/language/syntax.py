@@ -42,7 +42,7 @@ def read_source(path: Path) -> Source:
     except OSError as error:
         raise FileError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
-        raise FileError(f"{path} is not UTF-8 text; save the spec as UTF-8") from error
+        raise FileError(f"{path} is not UTF-8 text; save it as UTF-8") from error
     return Source(text, str(path), path.absolute().parent)
 
 

@@ -9,13 +9,14 @@ from functools import cached_property
 from bddabs.logic.automaton import Automaton
 from bddabs.logic.formulas import Formula, atoms_of, conjuncts, is_temporal, without_negation
 from bddabs.logic.ltlf import translate
+from bddabs.logic.machines import Machine
 from bddabs.space.expressions import FALSE, Expr, any_of, apply, constant, walk
 from bddabs.space.regions import Region
 
 
 @dataclass(frozen=True)
 class Task:
-    regions: tuple[Region, ...]  # one, but for a patrol or a mission
+    regions: tuple[Region, ...]  # one, for reach, stay and settle
 
     @property
     def forbidden(self) -> Expr:
@@ -96,3 +97,17 @@ class Mission(Task):
             else:
                 built[node] = self.literals.get(node.value, constant(node.op == "true"))
         return built[condition]
+
+
+@dataclass(frozen=True)
+class Ltl(Task):
+    """A formula over endless runs. The text of each region is its atom."""
+
+    formula: Formula
+
+
+@dataclass(frozen=True)
+class Rewards(Task):
+    """The text of each region is an atom of the machine."""
+
+    machine: Machine

@@ -34,14 +34,19 @@ class Automaton:
 
     def accepts(self, trace: Iterable[Collection[str]]) -> bool:
         """`trace` gives, for each step, the atoms that are true."""
-        state, guards = 0, self.guards
+        state = 0
         for letter in trace:
             if isinstance(letter, str):
                 raise UsageError(f"a step is a set of atoms, such as {{'{letter}'}}, not a string")
-            state = guards.roots[state]
-            while (level := guards.level[state]) != LEAF:
-                state = (guards.high if self.atoms[level] in letter else guards.low)[state]
+            state = self.after(state, letter)
         return bool(self.accepting[state])
+
+    def after(self, state: int, letter: Collection[str]) -> int:
+        guards = self.guards
+        node = guards.roots[state]
+        while (level := guards.level[node]) != LEAF:
+            node = (guards.high if self.atoms[level] in letter else guards.low)[node]
+        return int(node)
 
     @property
     def hopeless(self) -> Bools:

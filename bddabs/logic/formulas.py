@@ -82,3 +82,20 @@ def without_negation(root: Formula) -> Formula:
             )
         holds[node], fails[node] = both
     return holds[root]
+
+
+def weakened(root: Formula) -> Formula:
+    """An LTLf formula over literals that a finite trace meets unless it already breaks `root`."""
+    done: dict[Formula, Formula] = {}
+    for node in walk([root := without_negation(root)]):
+        args = [done[arg] for arg in node.args]
+        if node.op == "U":
+            done[node] = formula("R", args[1], args[0] | args[1])
+        elif node.op == "F" and node.value:
+            cut_off = formula("G", formula("false"), value=(node.value[1],) * 2)
+            done[node] = formula("F", *args, value=node.value) | cut_off
+        elif node.op == "F":
+            done[node] = formula("true")
+        else:
+            done[node] = formula("WX" if node.op == "X" else node.op, *args, value=node.value)
+    return done[root]

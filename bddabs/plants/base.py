@@ -24,6 +24,12 @@ class Plant(ABC):
         """
 
     @abstractmethod
+    def apply(
+        self, states: Floats, values: Floats, rng: np.random.Generator | None = None
+    ) -> tuple[Floats, Bools]:
+        """As `step`, for any input values, of shape (input axes, batch)."""
+
+    @abstractmethod
     def identity(self) -> object:
         """All that its answers depend on, as data for JSON."""
 
@@ -57,3 +63,9 @@ def random_steps(problem: Problem, count: int) -> tuple[Floats, Ints]:
     low, widths = sources(problem, rng.integers(problem.grid.size, size=count))
     points = low + widths[:, None] * rng.random(low.shape)
     return points, rng.integers(problem.inputs.size, size=count)
+
+
+def with_draws(problem: Problem, states: Floats, rng: np.random.Generator) -> Floats:
+    """`states`, and a fresh value of each disturbance and noise."""
+    draws = [d.draw(rng, states.shape[1]) for d in problem.disturbances]
+    return np.vstack([states, *draws]) if draws else states

@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextlib
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -49,7 +50,8 @@ class BlackBox(Plant):
 
     def _examine(self) -> None:
         """The probe runs on this machine, where it shows which files the plant needs."""
-        rows = self._rows(*random_steps(self._problem, _PROBES))
+        states, inputs = random_steps(self._problem, _PROBES)
+        rows = self._rows(states, self._problem.inputs.table[:, inputs])
         pitches = np.array([axis.pitch for axis in self._problem.grid.axes])
         with self._watched(rows):
             answers, self._files = self._workers.run(
@@ -78,6 +80,10 @@ class BlackBox(Plant):
         settings = {key: value for key, value in target.items() if key not in ("path", "place")}
         return self._recipe.label, settings, sorted(self._files.values()), self._answers
 
+    def known_chances(self) -> Floats | None:
+        """Rows of state, input, next state and probability, if the plant lists them."""
+        return self._run(self._resources.patience, tasks.chances)
+
     def close(self) -> None:
         if self._pool:
             self._pool.shutdown(wait=False, cancel_futures=True)
@@ -86,7 +92,12 @@ class BlackBox(Plant):
     def step(
         self, states: Floats, inputs: Ints, rng: np.random.Generator | None = None
     ) -> tuple[Floats, Bools]:
-        rows, each = self._rows(states, inputs), self.seconds_per_call
+        return self.apply(states, self._problem.inputs.table[:, inputs], rng)
+
+    def apply(
+        self, states: Floats, values: Floats, rng: np.random.Generator | None = None
+    ) -> tuple[Floats, Bools]:
+        rows, each = self._rows(states, values), self.seconds_per_call
         share = max(len(rows) / self.width, _SHORTEST_PIECE / each)
         size = math.ceil(min(share, _LONGEST_PIECE / each, 16 * self._calls))
         size = _RANDOM_PIECE if self._problem.random else size
@@ -97,16 +108,16 @@ class BlackBox(Plant):
         answers = (self._pool.map if self._pool else map)(self._piece, pieces, seeds)
         return np.vstack(list(answers)).T.copy(), np.zeros(len(rows), bool)
 
-    def _rows(self, states: Floats, inputs: Ints) -> Floats:
+    def _rows(self, states: Floats, values: Floats) -> Floats:
         x, d = np.vsplit(states, [len(self._problem.grid.axes)])
-        return np.vstack([x, self._problem.inputs.table[:, inputs], d]).T.copy()
+        return np.vstack([x, values, d]).T.copy()
 
     def _piece(self, rows: Floats, seed: int, tries: int = 2) -> Floats:
         """A worker's death costs this piece. If it dies again, halving finds the row to blame."""
         limit = self._resources.patience + 10 * len(rows) * self.seconds_per_call
         with self._watched(rows):
             try:
-                after, seconds = self._ask(limit, rows, seed)
+                after, seconds = self._run(limit, tasks.step, rows, seed)
             except Died:
                 if tries > 1:
                     return self._piece(rows, seed, tries - 1)
@@ -118,13 +129,13 @@ class BlackBox(Plant):
         self._resources.progress.called(len(rows))
         return after
 
-    def _ask(self, limit: float, rows: Floats, seed: int) -> tuple[Floats, float]:
+    def _run(self, limit: float, task: Callable[..., Any], *arguments: Any) -> Any:
         parcel = replace(self._parcel, shipped=isinstance(self._workers, Cluster))
         try:
-            return self._workers.run(limit, tasks.step, parcel, rows, seed)
+            return self._workers.run(limit, task, parcel, *arguments)
         except tasks.NotLoaded:
             parcel = replace(parcel, files=self._shipment())
-            return self._workers.run(limit, tasks.step, parcel, rows, seed)
+            return self._workers.run(limit, task, parcel, *arguments)
 
     def _shipment(self) -> dict[str, bytes]:
         folder = Path(os.path.abspath(self._recipe.folder))

@@ -50,8 +50,8 @@ class EquationPlant(Plant):
                 updates[FLAG] = _flag(problem, step)
         self._updates = list(updates.values())
         held = invariant_parts(self._updates, problem.inputs.variables)
-        values = Evaluator(problem.inputs.variables, held)(*problem.inputs.table)
-        self.held = np.array(values, float).reshape(len(held), problem.inputs.size).T.copy()
+        self._hold = Evaluator(problem.inputs.variables, held)
+        self.held = self._held_for(problem.inputs.table)
         self.program = Program([*self._drawn, FLAG, *held], updates)
         self._move = native.kernel(move_batch)
         self.steps = self._enough_steps = 1
@@ -66,11 +66,24 @@ class EquationPlant(Plant):
     def step(
         self, states: Floats, inputs: Ints, rng: np.random.Generator | None = None
     ) -> tuple[Floats, Bools]:
+        return self._moved(states, inputs, self.held)
+
+    def apply(
+        self, states: Floats, values: Floats, rng: np.random.Generator | None = None
+    ) -> tuple[Floats, Bools]:
+        return self._moved(states, np.arange(states.shape[1]), self._held_for(values))
+
+    def _held_for(self, values: Floats) -> Floats:
+        """For each column of input values, a row of the terms that depend on inputs alone."""
+        terms = self._hold(*values)
+        return np.array(terms, float).reshape(len(terms), values.shape[1]).T.copy()
+
+    def _moved(self, states: Floats, inputs: Ints, held: Floats) -> tuple[Floats, Bools]:
         axes, count = states.shape
         after = np.empty((axes + 1, count))
         self._move(
             self.program.kernel, self.program.constants, self.steps, axes, *self.blocks(),
-            np.ascontiguousarray(states), count, inputs, self.held, self.held.shape[1], after,
+            np.ascontiguousarray(states), count, inputs, held, held.shape[1], after,
         )  # fmt: skip
         return after[: len(self._grid.axes)], after[-1] != CLEAR
 

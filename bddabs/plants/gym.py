@@ -63,12 +63,26 @@ class GymSimulator(Simulator):
         super().restart(seed)
         self._env.reset(seed=seed)
 
+    def chances(self) -> Floats | None:
+        """The table `P` of the toy-text worlds."""
+        if self._target.repeat > 1 or self._attribute != "s" or not hasattr(self._env, "P"):
+            return None
+        rows = [
+            (state, number, after, chance)
+            for state, by_action in self._env.P.items()
+            for number, action in enumerate(self._actions.values())
+            for chance, after, *_ in by_action[int(action)]
+        ]
+        return np.array(rows, np.float64)
+
     def answer(self, rows: Floats) -> Floats:
         warnings.filterwarnings("ignore", ".*already returned terminated")
         return super().answer(rows)
 
     def function(self, x: Floats, u: Floats) -> Any:
-        env, action = self._env, self._actions[u.tobytes()]
+        env, action = self._env, self._actions.get(u.tobytes())
+        if action is None:  # a policy's own value, between the levels
+            action = u.astype(env.action_space.dtype).reshape(env.action_space.shape)[()]
         setattr(env, self._attribute, self._as_state(x))
         for _ in range(self._target.repeat):
             env.step(action)

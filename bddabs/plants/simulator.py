@@ -79,6 +79,10 @@ class Simulator:
         """For a plant that is restarted at each call: the state after two periods without that."""
         return None
 
+    def chances(self) -> Floats | None:
+        """Rows of state, input, next state and probability, for a plant that lists them."""
+        return None
+
     def run(self, rows: Floats, seed: int = 0) -> Floats:
         self.restart(seed)
         with np.errstate(all="ignore"), warnings.catch_warnings():  # NaN is an answer, and counted

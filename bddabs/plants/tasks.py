@@ -55,6 +55,10 @@ def step(parcel: Parcel, rows: Floats, seed: int) -> tuple[Floats, float]:
     return simulator.run(rows, seed), time.perf_counter() - began
 
 
+def chances(parcel: Parcel) -> Floats | None:
+    return _simulator(parcel).chances()
+
+
 def examine(parcel: Parcel, rows: Floats, pitches: Floats) -> tuple[Floats, dict[Path, str]]:
     """Probe the plant. Gives its answers, and a hash of each of the user's files that it read."""
     with _lock:

@@ -16,7 +16,9 @@ from bddabs.language.problem import Certify
 from bddabs.native import Floats, Ints
 from bddabs.refinement.closed_loop import ClosedLoop, Sample
 from bddabs.refinement.judges import Ending
-from bddabs.space.grid import OUTSIDE
+from bddabs.space.grid import OUTSIDE, Grid
+from bddabs.space.paving import UniformPoints
+from bddabs.space.regions import Region
 from bddabs.work import Progress, in_order
 
 ATTEMPTS = 10
@@ -73,10 +75,13 @@ def run_trial(
     seed: np.random.SeedSequence,
     jobs: int,
     progress: Progress,
+    keeps_evidence: bool = True,
 ) -> Trial:
+    remembered = keeps_evidence * (2 if loop.fails_only_at_once else _STEPS_REMEMBERED)
+
     def job(first: int) -> Trial:
         rng = stream(seed, first)
-        return _run_batch(loop, rng, *starts(rng, min(_RUNS_AT_ONCE, runs - first)))
+        return _run_batch(loop, remembered, rng, *starts(rng, min(_RUNS_AT_ONCE, runs - first)))
 
     failures, calls, evidence = 0, 0, np.empty((0, 3), np.int64)
     for done, batch in enumerate(in_order(job, range(0, runs, _RUNS_AT_ONCE), jobs), start=1):
@@ -87,11 +92,50 @@ def run_trial(
     return Trial(failures, calls, evidence)
 
 
+def certify_once(
+    loop: ClosedLoop,
+    starts: Starts,
+    settings: Certify,
+    seed: np.random.SeedSequence,
+    jobs: int,
+    progress: Progress,
+) -> Certificate:
+    """Where there is no repair, the one trial has all of delta."""
+    runs = runs_needed(settings)
+    with progress.stage("certify"):
+        trial = run_trial(
+            loop, starts, runs, seed=seed, jobs=jobs, progress=progress, keeps_evidence=False
+        )
+    risk = failure_bound(trial.failures, runs, settings.delta)
+    return Certificate(runs, trial.failures, risk, settings.delta, loop.steps, 1, trial.plant_calls)
+
+
+def in_start_set(start: Region, grid: Grid) -> Starts:
+    points = UniformPoints(start, grid)
+    return lambda rng, count: (points.draw(rng, count), None)
+
+
+def in_cells(grid: Grid, select: Callable[[Ints], Ints], cells: int) -> Starts:
+    """Uniform readings in some cells, which `select` gives by rank, and true states behind them."""
+    ends = [(-math.inf, math.inf) if a.periodic else (a.low, a.high) for a in grid.axes]
+
+    def draw(rng: np.random.Generator, count: int) -> tuple[Floats, Floats]:
+        corners = grid.corners(select(rng.integers(cells, size=count)))
+        readings = corners + grid.widths[:, None] * rng.random(corners.shape)
+        return grid.blurred(readings, rng).clip(*np.array(ends).T[..., None]), readings
+
+    return draw
+
+
 def _run_batch(
-    loop: ClosedLoop, rng: np.random.Generator, states: Floats, readings: Floats | None
+    loop: ClosedLoop,
+    remembered: int,
+    rng: np.random.Generator,
+    states: Floats,
+    readings: Floats | None,
 ) -> Trial:
     failed = np.zeros(states.shape[1], bool)
-    recent: deque[Sample] = deque(maxlen=2 if loop.fails_only_at_once else _STEPS_REMEMBERED)
+    recent: deque[Sample] = deque(maxlen=remembered)
     evidence, calls = [np.empty((0, 3), np.int64)], -len(failed)
     for sample in loop.run(states, rng, readings):
         calls += len(sample.runs)

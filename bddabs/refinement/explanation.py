@@ -53,6 +53,12 @@ UNCERTIFIED = Explanation(
     "The plant does what its abstraction does not show, and repairs did not cover it.",
     "For a sampled abstraction, lower mu or use 'abstraction sound'. For a growth bound, check it.",
 )
+BY_CHANCE = Explanation(
+    "chance",
+    UNDECIDED,
+    "No policy was found that meets the task often enough.",
+    "Use more cells, samples or learning steps, a longer horizon, or a larger risk.",
+)
 
 
 def explainer(

@@ -8,7 +8,10 @@ from enum import IntEnum
 import numpy as np
 
 from bddabs.language.problem import Certify, Problem
-from bddabs.language.tasks import Mission, Patrol, Reach, Settle
+from bddabs.language.tasks import Ltl, Mission, Patrol, Reach, Rewards, Settle
+from bddabs.logic.formulas import weakened
+from bddabs.logic.machines import LOST, WON
+from bddabs.logic.monitor import Labels, with_negations
 from bddabs.logic.traces import satisfied
 from bddabs.native import Bools, Ints
 
@@ -28,6 +31,7 @@ class Ending(IntEnum):
     TOO_LATE = 9
     UNSETTLED = 10
     UNVISITED = 11
+    VIOLATED = 12
 
 
 class Judge:
@@ -41,6 +45,10 @@ class Judge:
         """The endings at one sample, given which of the task's regions hold the true state, and
         where the controller says that it is done."""
         return np.where(done, Ending.MISSED_GOAL, Ending.RUNNING)
+
+    def at_last(self, runs: Ints) -> Ints:
+        """Any failure that shows only once the runs have been followed to the horizon."""
+        return np.full(len(runs), Ending.RUNNING)
 
 
 class _Reach(Judge):
@@ -70,11 +78,14 @@ class _Patrol(Judge):
         return np.where(late, Ending.UNVISITED, super().see(runs, inside, done))
 
 
-class _Mission(Judge):
+class _Formula(Judge):
+    """Of LTL, a finite run can show only that it has not broken the formula yet."""
+
     def __init__(self, problem: Problem, bound: int, count: int) -> None:
         super().__init__(problem, bound, count)
-        assert isinstance(problem.task, Mission)
-        self._task = problem.task
+        assert isinstance(problem.task, Mission | Ltl)
+        self._task, self._endless = problem.task, problem.endless
+        self._formula = weakened(self._task.formula) if self._endless else self._task.formula
         self._trace: list[Bools] = []  # for each step, a row for each region
         self._shape = len(self._task.regions), count
 
@@ -83,12 +94,32 @@ class _Mission(Judge):
         for row, truth in zip(self._trace[-1], inside):
             row[runs] = truth
         endings = super().see(runs, inside, done)
-        if len(ended := runs[done]):
-            trace = np.array([step[:, ended] for step in self._trace])
-            atoms = {region.text: trace[:, k] for k, region in enumerate(self._task.regions)}
-            met = satisfied(self._task.formula, atoms, (len(trace), len(ended)))
-            endings[np.flatnonzero(done)[met]] = Ending.DONE
+        if done.any():
+            endings[np.flatnonzero(done)[self._met(runs[done])]] = Ending.DONE
         return endings
+
+    def at_last(self, runs: Ints) -> Ints:
+        return np.where(~self._met(runs) & self._endless, Ending.VIOLATED, Ending.RUNNING)
+
+    def _met(self, runs: Ints) -> Bools:
+        trace = np.array([step[:, runs] for step in self._trace])
+        atoms = {region.text: trace[:, k] for k, region in enumerate(self._task.regions)}
+        return satisfied(self._formula, with_negations(atoms), (len(trace), len(runs)))
+
+
+class _Rewards(Judge):
+    def __init__(self, problem: Problem, bound: int, count: int) -> None:
+        super().__init__(problem, bound, count)
+        assert isinstance(problem.task, Rewards)
+        self._task, self._states = problem.task, np.zeros(count, np.int64)
+
+    def see(self, runs: Ints, inside: Sequence[Bools], done: Bools) -> Ints:
+        atoms = {region.text: truth for region, truth in zip(self._task.regions, inside)}
+        labels, letters = Labels.of(with_negations(atoms), len(runs))
+        following = self._task.machine.table(labels.literals, labels.count)[0]
+        self._states[runs] = states = following[self._states[runs], letters]
+        endings = np.where(done & (states == WON), Ending.DONE, super().see(runs, inside, done))
+        return np.where(states == LOST, Ending.VIOLATED, endings)
 
 
 def judge_of(problem: Problem, bound: int, count: int) -> Judge:
@@ -96,7 +127,9 @@ def judge_of(problem: Problem, bound: int, count: int) -> Judge:
         Reach: _Reach,
         Settle: _Settle,
         Patrol: _Patrol,
-        Mission: _Mission,
+        Mission: _Formula,
+        Ltl: _Formula,
+        Rewards: _Rewards,
     }
     return kinds.get(type(problem.task), Judge)(problem, bound, count)
 

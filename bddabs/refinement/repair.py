@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +14,7 @@ from bddabs.games.arena import Arena
 from bddabs.games.fixed_points import Strategy
 from bddabs.games.objective import Objective
 from bddabs.language.problem import Problem
-from bddabs.native import Floats, Ints
+from bddabs.native import Ints
 from bddabs.plants.base import Plant
 from bddabs.refinement import lazy
 from bddabs.refinement.certificate import (
@@ -23,11 +22,12 @@ from bddabs.refinement.certificate import (
     Certificate,
     Starts,
     failure_bound,
+    in_cells,
+    in_start_set,
     run_trial,
     runs_needed,
 )
-from bddabs.refinement.closed_loop import ClosedLoop
-from bddabs.space.paving import UniformPoints
+from bddabs.refinement.closed_loop import ClosedLoop, Driver
 from bddabs.symbolic.layout import PAIR, TRANSITION
 from bddabs.work import Progress
 
@@ -71,7 +71,7 @@ def solve_and_certify(
 
         attempt += 1
         with progress.stage("certify"):
-            loop = ClosedLoop(problem, plant.finer(), controller)
+            loop = ClosedLoop(problem, plant.finer(), Driver.of(controller))
             trial = run_trial(
                 loop,
                 _starts(problem, objective, strategy),
@@ -108,19 +108,11 @@ def _starts(problem: Problem, objective: Objective, strategy: Strategy) -> Start
     """Uniform on the start set, or else on the winning cells outside the goal."""
     grid, universe = problem.grid, objective.universe
     if problem.start:
-        points = UniformPoints(problem.start, grid)
-        return lambda rng, count: (points.draw(rng, count), None)
+        return in_start_set(problem.start, grid)
     winning = objective.at_first(strategy.winning)
     cells = winning & ~objective.at_first(objective.goal)
     members = universe.members(winning if cells == universe.engine.false else cells)
-    ends = [(-math.inf, math.inf) if a.periodic else (a.low, a.high) for a in grid.axes]
-
-    def draw(rng: np.random.Generator, count: int) -> tuple[Floats, Floats]:
-        corners = grid.corners(members.select(rng.integers(members.count, size=count)))
-        readings = corners + grid.widths[:, None] * rng.random(corners.shape)
-        return grid.blurred(readings, rng).clip(*np.array(ends).T[..., None]), readings
-
-    return draw
+    return in_cells(grid, members.select, members.count)
 
 
 def _repaired(arena: Arena, evidence: Ints) -> Arena:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,8 +19,9 @@ from bddabs.language.reader import read_problem
 from bddabs.language.syntax import read_source
 from bddabs.native import Floats
 from bddabs.plants import open_plant
-from bddabs.refinement.closed_loop import ClosedLoop
+from bddabs.refinement.closed_loop import ClosedLoop, Driver, Sample
 from bddabs.refinement.judges import Ending
+from bddabs.space.grid import Inputs
 
 _SENTENCES = {
     Ending.DONE: "Done in {steps}.",
@@ -32,6 +35,7 @@ _SENTENCES = {
     Ending.TOO_LATE: "Failed: the goal was not reached within {steps}.",
     Ending.UNSETTLED: "Failed after {steps}: outside the region more often than the solver allows.",
     Ending.UNVISITED: "Failed after {steps}: a region went unvisited for longer than a lap takes.",
+    Ending.VIOLATED: "Failed after {steps}: the trace breaks the task.",
 }
 
 
@@ -41,9 +45,25 @@ class Trajectory:
     inputs: Floats  # (steps, m)
     ending: Ending
 
+    @classmethod
+    def of(cls, run: int, samples: Iterable[Sample], inputs: Inputs) -> Trajectory:
+        """One run of a batch."""
+        own = [(s, s.runs.searchsorted(run)) for s in samples if run in s.runs]
+        numbers = [sample.inputs[k] for sample, k in own[:-1]]
+        states = np.array([sample.states[:, k] for sample, k in own])
+        return cls(states, inputs.table.T[numbers], Ending(own[-1][0].endings[own[-1][1]]))
+
     @property
     def succeeded(self) -> bool:
         return self.ending <= Ending.HORIZON
+
+    def as_data(self) -> dict[str, Any]:
+        """For JSON, which has no NaN."""
+        states, inputs = (
+            np.where(np.isfinite(a), a, np.array(None)).tolist() for a in (self.states, self.inputs)
+        )
+        ending = {"status": self.ending.name.lower(), "reason": self.reason}
+        return {**ending, "steps": len(inputs), "states": states, "inputs": inputs}
 
     @property
     def reason(self) -> str:
@@ -69,13 +89,10 @@ def simulate(
     problem = read_problem(read_source(Path(spec)) if spec else controller.source)
     if (problem.grid, problem.inputs) != (controller.grid, controller.inputs):
         raise UsageError(f"{problem.source.name} and the controller differ in states or inputs")
-    loop = ClosedLoop(problem, open_plant(problem).finer(), controller)
+    loop = ClosedLoop(problem, open_plant(problem).finer(), Driver.of(controller))
     if steps is not None:
         if steps < 0:
             raise UsageError(f"the number of steps must not be negative, but is {steps}")
         limits.require(steps, limits.TASK_STEPS, "steps", "Simulate fewer.")
         loop.steps = steps
-    samples = list(loop.run(state, np.random.default_rng(root_seed(seed))))
-    numbers = [sample.inputs[0] for sample in samples[:-1]]
-    states = np.hstack([sample.states for sample in samples]).T
-    return Trajectory(states, problem.inputs.table.T[numbers], Ending(samples[-1].endings[0]))
+    return Trajectory.of(0, loop.run(state, np.random.default_rng(root_seed(seed))), problem.inputs)

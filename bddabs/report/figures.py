@@ -229,6 +229,23 @@ def signals(problem: Problem, run: Trajectory) -> Figure:
     return figure
 
 
+@matplotlib.rc_context(_STYLE)
+def plot_curves(
+    curves: Mapping[str, Sequence[Sequence[Mapping[str, Any]]]], path: str | os.PathLike[str]
+) -> None:
+    """For each name, the curves of some seeds: their median, and the middle half of them."""
+    figure = Figure((7.2, 4), layout="constrained")
+    ax = figure.add_subplot(xlabel="steps", ylabel="reward per step")
+    for name, runs in curves.items():
+        steps = [point["step"] for point in runs[0]]
+        rewards = [[point["reward_per_step"] for point in run] for run in runs]
+        low, median, high = np.percentile(rewards, [25, 50, 75], axis=0)
+        (line,) = ax.plot(steps, median, label=name)
+        ax.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
+    ax.legend(frameon=False)
+    save(figure, Path(path))
+
+
 def _cut_at_seams(lines: Floats, axes: Sequence[Axis]) -> Floats:
     """With a gap wherever a periodic state wraps."""
     wraps = [

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from decimal import ROUND_CEILING, Context
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
 
-from bddabs.control.controller import Controller
+from bddabs.control.controller import Controller, is_from_a_table
 from bddabs.errors import FileError
 from bddabs.limits import rounded
 
 Report = Mapping[str, Any]
 
+_WHAT_SUCCEEDS = {
+    "stay": "",
+    "settle": " A run may be outside the region at {1:,} samples.",
+    "patrol": " A run must visit each region within every {1:,} steps.",
+    "ltl": " A finite run shows only that it has an input and has not broken the formula yet.",
+}
 _REASONS = {
     "left_domain": "leave the domain",
     "hit_on_the_way": "are unsafe on the way",
@@ -21,6 +27,8 @@ _REASONS = {
 
 
 def rows_of(report: Report) -> dict[str, str | None]:
+    if is_from_a_table(report):
+        return chance_rows(report)
     facts = report["abstraction"]
     sampled = facts["kind"] == "sampled" and report["status"] != "unrealizable"
     return {
@@ -35,6 +43,55 @@ def rows_of(report: Report) -> dict[str, str | None]:
         "Forbidden": _forbidden(facts),
         "Cost": _cost(report),
     }
+
+
+def chance_rows(report: Report) -> dict[str, str | None]:
+    """For an MDP, a learned controller or a verified policy."""
+    facts, rows = report["abstraction"], dict[str, str | None]()
+    if "probability" in report:
+        starts = (
+            f", on average over {report['starts']:,} starts (the least is {report['least']:.6g})"
+        )
+        starts *= report["starts"] > 1
+        rows["Probability"] = f"{report['probability']:.7g}{starts}."
+        if facts["kind"] == "exact" or report["status"] == "checked":
+            sure = f" with confidence 1 - {facts['delta']:g}" if facts["kind"] == "counts" else ""
+            low, high = (
+                float(Context(8, mode).create_decimal(report[end]))
+                for end, mode in (("lower", ROUND_FLOOR), ("upper", ROUND_CEILING))
+            )
+            rows["Bounds"] = f"{low:.8g} to {high:.8g}{sure}."
+    if facts["kind"] == "counts":
+        rows["Model"] = (
+            f"Counts of {facts['samples_per_pair']:,} steps a pair. With confidence 1 - "
+            f"{facts['delta']:g}, each transition's probability is within {facts['margin']:.2g} of "
+            "its share. These describe points drawn uniformly from a cell, not the states that a "
+            "closed loop visits: only a certificate is a claim about the plant."
+        )
+    elif facts["kind"] == "exact":
+        rows["Model"] = f"An exact MDP with {report['transitions']:,} transitions."
+    else:
+        method = facts["method"] + " with shaping" * facts["shaping"]
+        rows["Learned"] = (
+            f"By {method}, in {facts['steps']:,} steps and {facts['episodes']:,} episodes."
+        )
+    if "winning_cells" in report:
+        rows["Inputs for"] = f"{report['winning_cells']:,} of {report['cells']:,} cells, at first."
+    if certificate := report.get("certificate"):
+        rows["Certificate"] = _certificate(report, certificate) + _WHAT_SUCCEEDS.get(
+            report["form"], " A run must succeed within {0:,} steps."
+        ).format(certificate["steps"], report["steps"])
+    if "cells" in report:
+        rows["Uncertainty"] = _uncertainty(report, {"kind": "sampled"})
+        rows["Checked"] = _checked({**report, "integrator": {}})
+    if seconds := report.get("seconds"):
+        rows["Time"] = _times(seconds)
+    return rows
+
+
+def _times(seconds: Mapping[str, float]) -> str:
+    stages = ", ".join(f"{name} {time:.2f}" for name, time in seconds.items())
+    return f"{sum(seconds.values()):.2f} s: {stages}."
 
 
 def _winning(report: Report) -> str:
@@ -98,8 +155,12 @@ def _uncertainty(report: Report, facts: Report) -> str | None:
 
 
 def _certificate(report: Report, certificate: Report) -> str:
-    bound = Context(2, ROUND_CEILING).create_decimal(certificate["risk"])
+    bound = Context(2 if certificate["risk"] < 0.01 else 3, ROUND_CEILING).create_decimal(
+        certificate["risk"]
+    )
     starts = "the winning cells" if report["endless"] else "the winning cells outside the goal"
+    if "holding_cells" in report:
+        starts = "the safe cells" if "probability" in report else "the cells from which it holds"
     if report["start"]:
         starts = f"'{report['start']}'"
     run = f"a run of {certificate['steps']:,} steps" if report["endless"] else "a run"
@@ -173,8 +234,7 @@ def _cost(report: Report) -> str:
     )
     text = f"{'; '.join(parts)}."
     if seconds := report.get("seconds"):
-        stages = ", ".join(f"{name} {time:.2f}" for name, time in seconds.items())
-        text += f" {sum(seconds.values()):.2f} s: {stages}."
+        text += f" {_times(seconds)}"
     return text
 
 

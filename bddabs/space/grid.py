@@ -207,6 +207,8 @@ class Grid:
 
     def blurred(self, points: Floats, rng: np.random.Generator) -> Floats:
         """`points`, each moved by a uniform sensor error."""
+        if not self.errors.any():
+            return points
         return points + self.errors[:, None] * rng.uniform(-1, 1, points.shape)
 
     def indices(self, cells: Ints) -> tuple[Ints, ...]:

@@ -1,0 +1,43 @@
+"""Say from which cells a policy meets the task, certify it, and look for a run that fails.
+
+Example: bddabs verify examples/cart.spec --policy policy.py:act
+"""
+
+from __future__ import annotations
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from bddabs.cli.options import add_plant_options, job
+
+_STEPS_SHOWN = 12
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_plant_options(parser)
+    parser.add_argument("--policy", required=True, help="FILE.py:function, FILE.onnx or FILE.ctl")
+    parser.add_argument("--batched", action="store_true", help="the function takes (batch, n)")
+
+
+def run(arguments: Namespace) -> int:
+    from bddabs.cli.summary import print_rows
+    from bddabs.learning.verification import verify
+    from bddabs.report.wording import chance_rows
+
+    with job(arguments) as options:
+        found = verify(arguments.spec, arguments.policy, batched=arguments.batched, **options)
+    report, good = found.report, found.status == "certified"
+    if arguments.json:
+        print(json.dumps(report))
+        return 1 - good
+    rows = {
+        "Why": report["reason"] and f"{report['reason']}.",
+        "Holds": f"From {report['holding_cells']:,} of {report['cells']:,} cells, in the model.",
+        **chance_rows(report),
+    }
+    if failed := found.counterexample:
+        steps = [f"{k}: {', '.join(f'{v:.6g}' for v in x)}" for k, x in enumerate(failed.states)]
+        steps[1:-_STEPS_SHOWN] = ["..."] * (len(steps) > _STEPS_SHOWN + 1)
+        rows["Failing run"] = "\n".join([f"On the plant itself. {failed.reason}", *steps])
+    print_rows(f"{found.status}: {report['task']}", rows, "green" if good else "red")
+    return 1 - good
