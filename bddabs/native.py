@@ -31,7 +31,7 @@ Bools = NDArray[np.bool_]
 Routine = Callable[[Floats, Floats, int], None]  # another kernel with these parameters
 
 _ENTRY = "kernel"
-_LIBM = {"sin", "cos", "tan", "asin", "acos", "atan", "atan2", "exp", "log", "pow", "tanh"}
+_LIBM = {"sin", "cos", "tan", "asin", "acos", "atan", "atan2", "exp", "log", "pow", "sqrt", "tanh"}
 _ELEMENTS = {"Floats": np.dtype(np.float64), "Ints": np.dtype(np.int64)}
 _lock = threading.Lock()
 _fused: set[Callable[..., None]] = set()

@@ -96,5 +96,5 @@ if __name__ == "__main__":
         for env in (Cart(), bddabs.Shield(Cart(), proof.controller))
     )
     print(
-        f"violations in {episodes:,} episodes: {bare:,} bare, {shielded} under a {proof.status} shield"
+        f"violations in {episodes:,} runs: {bare:,} bare, {shielded} under a {proof.status} shield"
     )

@@ -59,11 +59,12 @@ def random_formula(rng, depth):
 
 def storm(path, formula):
     stormpy = pytest.importorskip("stormpy")
-    model, settings = stormpy.build_model_from_drn(str(path)), stormpy.Environment()
-    settings.solver_environment.set_force_sound()
-    settings.solver_environment.minmax_solver_environment.precision = stormpy.Rational(1e-9)
+    model, settings = stormpy.build_model_from_drn(str(path)), stormpy.environments.sound()
+    settings.solver().min_max().precision = stormpy.environments.Rational(1e-9)
     (task,) = stormpy.parse_properties(f"Pmax=? [{formula}]")
-    return stormpy.model_checking(model, task, environment=settings).at(model.initial_states[0])
+    return stormpy.model_checking(model, task, environment=settings).get_value(
+        model.initial_states[0]
+    )
 
 
 def test_random_formulas_and_models_against_storm(write):

@@ -97,14 +97,15 @@ def test_a_learned_policy_is_nearly_optimal(name, method, seeds):
 
 def test_a_counterexample_is_a_run_of_the_plant(write, cli):
     write("def act(x):\n    return [2 * (0.95 - x[0]) - 2 * x[1]]", "policy.py")
-    status, report, _ = cli("verify", CART, "--policy", "policy.py:act", "--json")
+    spec = write(CART.read_text() + "certify { risk = 0.01, horizon = 60 }")
+    status, report, _ = cli("verify", spec, "--policy", "policy.py:act", "--json")
     assert (status, report["status"]) == (1, "refuted")
     states, forces = (np.array(report["counterexample"][key]) for key in ("states", "inputs"))
     (x, v), gusts = states.T, np.diff(states[:, 1]) / 0.2 - forces[:, 0]
     assert (abs(states[0]).max() <= 0.5, abs(x[-1]) > 1, abs(gusts).max() <= 0.1) == (True,) * 3
     np.testing.assert_allclose(forces[:, 0], (2 * (0.95 - x) - 2 * v)[:-1].clip(-2, 2))
     np.testing.assert_allclose(np.diff(x), 0.2 * v[:-1] + 0.02 * (forces[:, 0] + gusts))
-    assert "On the plant itself" in cli("verify", CART, "--policy", "policy.py:act")[1]
+    assert "On the plant itself" in cli("verify", spec, "--policy", "policy.py:act")[1]
 
 
 @pytest.mark.parametrize("scores", [False, True])
@@ -133,7 +134,8 @@ def test_an_onnx_network(write, scores):
 
 def test_the_cells_from_which_a_reach_task_holds(write):
     spec = write(
-        "state x in [0, 1] cells 10\ninput u in {-1, 1}\nplant map { next x = x + 0.13*u }\nspec reach x >= 0.8"
+        "state x in [0, 1] cells 10\ninput u in {-1, 1}\nplant map { next x = x + 0.13*u }\n"
+        "spec reach x >= 0.8"
     )
     found = bddabs.verify(spec, lambda x: 1 if x[0] >= 0.5 else -1)
     assert (found.status, found.holds.tolist()) == ("certified", [False] * 5 + [True] * 5)

@@ -24,6 +24,7 @@ from bddabs.native import Floats, Ints
 from bddabs.plants import open_plant
 from bddabs.plants.base import Plant, with_draws
 from bddabs.plants.black_box import BlackBox
+from bddabs.refinement.certificate import in_cells
 from bddabs.result import Result
 from bddabs.space.expressions import Evaluator
 from bddabs.stochastic.tables import Certified, starts_of
@@ -106,7 +107,7 @@ def _settings(
     """A machine's rewards are the user's. Otherwise values estimate a probability, so a step that
     pays on the way counts little, and a step that does not is hardly discounted."""
     own_rewards = isinstance(problem.task, Rewards)
-    discount = discount or (0.9 if own_rewards else 0.999 if problem.noisy else 0.99)
+    discount = discount or (0.9 if own_rewards else 0.997 if problem.noisy else 0.99)
     paid = discount if own_rewards else min(discount, _PAID_DISCOUNT)
     return Settings(
         counterfactual=method == "crm",
@@ -140,6 +141,14 @@ class _Episodes:
         first = monitor.following[0, letters[places]]
         if not (going := (first != LOST) & (first != WON)).any():
             raise UsageError("there is nothing to learn: at every start, the task is done or lost")
+        if not isinstance(problem.task, Rewards):
+            # Rewards come only at the end, so half of the episodes begin anywhere, at any stage.
+            anywhere = in_cells(grid, lambda ranks: ranks, grid.size)(self._rng, _STARTS_AT_ONCE)[0]
+            stages = np.setdiff1d(np.arange(monitor.states), [LOST, WON])
+            states, places = np.hstack([states, anywhere]), np.append(places, self._seen(anywhere))
+            first = np.append(np.zeros_like(first), self._rng.choice(stages, _STARTS_AT_ONCE))
+            first = monitor.following[first, letters[places]]
+            going = (first != LOST) & (first != WON)
         self._states = states[:, going]
         self._rows = np.zeros((int(going.sum()), updates.COLUMNS), np.int64)
         self._rows[:, updates.CELL], self._rows[:, updates.STATE] = places[going], first[going]

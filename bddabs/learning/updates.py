@@ -21,6 +21,7 @@ REWARD, FINISHED, SUCCEEDED = range(3)
 
 _FIRST_RATE, _STEADY_VISITS = 0.5, 100.0
 _EXPLORED_JUMPS = 0.1
+_PAID_AGE = 15
 
 
 def _best(values: Floats, row: int, count: int) -> float:
@@ -111,6 +112,8 @@ def update(
                 place = (episodes[at + CELL] * slots + state) * count + episodes[at + ACTION]
                 _teach(values, visits, place, target - potentials[state])
         totals[REWARD] += rewards[own * width + letter]
+        if rates[PAY] < 1 and rewards[own * width + letter]:  # little is left to learn from here
+            episodes[at + AGE] += _PAID_AGE
         _close(episodes, at, sizes, cell, following[own * width + letter], totals)
 
 

@@ -34,10 +34,6 @@ class Buchi(ABC):
     @abstractmethod
     def moves(self, state: Any, letter: frozenset[str]) -> Iterable[Move]: ...
 
-    def weakest(self, states: set[Any]) -> frozenset[Any]:
-        """Without the states that another one can stand in for."""
-        return frozenset(states)
-
     def accepts_all(self, states: frozenset[Any]) -> bool:
         return False
 
@@ -99,9 +95,6 @@ class Tableau(Buchi):
         ways = self._ways(letter)
         return functools.reduce(self._both, (ways[k] for k in sorted(state)), [(_NONE, _NONE)])
 
-    def weakest(self, states: set[Any]) -> frozenset[Any]:
-        return frozenset(state for state, _ in self._best([(state, _NONE) for state in states]))
-
     def accepts_all(self, states: frozenset[Any]) -> bool:
         return _NONE in states
 
@@ -121,7 +114,7 @@ def limit_deterministic(automaton: Buchi, labels: Labels, *, may_end: bool = Tru
         if not after or (may_end and automaton.accepts_all(frozenset(after))):
             return bool(after)
         if owed is None:
-            return automaton.weakest(after), None, _NONE, False
+            return frozenset(after), None, _NONE, False
         served = frozenset(target for q, target, lacks in edges if q in served or owed not in lacks)
         if served == after:
             return served, (owed + 1) % max(automaton.sets, 1), _NONE, True

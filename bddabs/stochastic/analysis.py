@@ -60,7 +60,7 @@ class Optimum:
         product, size, firsts = self.product, self._mdp.states, self.product.mdp.firsts
         chosen, own = self._solution.policy(), np.arange(product.mdp.states)
         jumps = chosen - firsts[:-1] >= np.diff(self._mdp.firsts)[product.keys % size]
-        landed = np.where(jumps, product.mdp.targets[product.mdp.starts[chosen]], own)
+        landed = np.where(jumps, product.mdp.targets[product.mdp.starts[chosen * jumps]], own)
         inputs = np.where(chosen[landed] == NO_CHOICE, NO_INPUT, chosen[landed] - firsts[landed])
         by_place = (
             np.append(v, NO_INPUT)[product.index] for v in (inputs, product.keys[landed] // size)
