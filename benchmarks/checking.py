@@ -33,10 +33,10 @@ FORMULA = '((!"trap") U "a1") & ((!"trap") U "a2") & ((!"trap") U "a3")'
 STORM = """
 import sys, stormpy
 model, (task,) = stormpy.build_model_from_drn("grid.drn"), stormpy.parse_properties(sys.argv[1])
-result = stormpy.model_checking(model, task, True, environment=stormpy.environments.sound())
+result = stormpy.model_checking(model, task, environment=stormpy.environments.sound())
 print(result.get_value(model.initial_states[0]))
 """
-PATIENCE = 240  # seconds for Storm
+PATIENCE = 300  # seconds for Storm
 
 
 def main():

@@ -68,11 +68,16 @@ def storm(path, formula):
 
 
 def test_random_formulas_and_models_against_storm(write):
-    fractional = 0
+    fractional = unanswered = 0
     for seed in range(PAIRS):
         rng = np.random.default_rng(seed)
         path, (ours, theirs) = drn(random_model(rng)), random_formula(rng, rng.integers(2, 5))
-        expected, found = storm(path, theirs), bddabs.check(path, ltl=ours)
+        try:
+            expected, found = storm(path, theirs), bddabs.check(path, ltl=ours)
+        except RuntimeError as error:  # Storm itself fails on a few
+            assert "IllegalArgumentException" in str(error)
+            unanswered += 1
+            continue
         assert found.lower - 1e-8 <= expected <= found.upper + 1e-8 <= found.lower + 1e-6, (
             seed,
             ours,
@@ -81,8 +86,8 @@ def test_random_formulas_and_models_against_storm(write):
         if seed % 5 == 0:
             bddabs.write_hoa(ours, "a.hoa")
             assert bddabs.check(path, hoa="a.hoa").probability == pytest.approx(expected, abs=1e-6)
-    print(f"{fractional} of {PAIRS} are fractional")
-    assert fractional > PAIRS / 4
+    print(f"{fractional} of {PAIRS - unanswered} are fractional")
+    assert (fractional > PAIRS / 4, unanswered < PAIRS / 20) == (True, True)
 
 
 def lcrl_grid(rows, columns, slip, start, regions, task):

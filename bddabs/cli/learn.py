@@ -17,7 +17,9 @@ _SETTINGS = ("method", "shaping", "steps", "discount", "exploration")
 def configure(parser: ArgumentParser) -> None:
     add_plant_options(parser)
     add_output(parser)
-    parser.add_argument("--method", choices=("crm", "q", "hrm"), help="default: crm")
+    parser.add_argument(
+        "--method", choices=("crm", "q", "hrm"), help="default: crm for a machine, else q"
+    )
     parser.add_argument("--shaping", action="store_true", help="add potentials from the task")
     parser.add_argument(
         "--steps", type=float, metavar="N", help="default: 2e7, or 1e6 for a black box"

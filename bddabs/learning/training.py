@@ -44,7 +44,7 @@ _STARTS_AT_ONCE = 2**14
 def learn(
     spec: str | os.PathLike[str],
     *,
-    method: str = METHODS[0],
+    method: str | None = None,
     shaping: bool = False,
     steps: int | None = None,
     discount: float | None = None,
@@ -55,9 +55,10 @@ def learn(
     """Learn a controller by stepping the plant, and certify it. `report["curve"]` has its progress.
 
     `method` is "q" (Q-learning on the product), "crm" (with each step replayed from every state of
-    the task) or "hrm" (options). `resources` are as for `synthesize`.
+    the task) or "hrm" (options); by default "crm" for a machine, and else "q".
+    `resources` are as for `synthesize`.
     """
-    if method not in METHODS:
+    if method is not None and method not in METHODS:
         raise UsageError(f"the method is crm, q or hrm{did_you_mean(method, METHODS)}")
     if not (
         0 <= exploration <= 1
@@ -77,6 +78,7 @@ def learn(
             plant = open_plant(problem, given)
         with contextlib.closing(plant):
             steps = int(steps or _STEPS["black box" if isinstance(plant, BlackBox) else "compiled"])
+            method = method or ("crm" if isinstance(problem.task, Rewards) else "q")
             settings = _settings(problem, method, shaping, steps, discount, exploration)
             with progress.stage("compile"):
                 kind = OptionLearner if method == "hrm" else QLearner

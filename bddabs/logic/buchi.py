@@ -30,6 +30,7 @@ class Buchi(ABC):
     first: frozenset[Any]
     sets: int
     atoms: Sequence[str]
+    ends = False  # whether every accepted run comes to a point at which nothing more is asked
 
     @abstractmethod
     def moves(self, state: Any, letter: frozenset[str]) -> Iterable[Move]: ...
@@ -47,6 +48,7 @@ class Tableau(Buchi):
         self._numbers = {node: k for k, node in enumerate(self._nodes)}
         self._untils = {node: k for k, node in enumerate(n for n in self._nodes if n.op == "U")}
         self.first, self.sets = frozenset([frozenset([len(self._nodes) - 1])]), len(self._untils)
+        self.ends = all(node.op != "R" for node in self._nodes)
         self._ways = functools.cache(self._ways_to_hold)
         self._work = 0
 
@@ -122,9 +124,8 @@ def limit_deterministic(automaton: Buchi, labels: Labels, *, may_end: bool = Tru
 
     def jumps(state: Any) -> list[Hashable]:
         ordered = sorted(state[0], key=lambda q: sorted(q) if isinstance(q, frozenset) else [q])
-        return [(frozenset([q]), 0, _NONE, False) for q in ordered] if state[1] is None else []
+        needed = state[1] is None and not (may_end and automaton.ends)
+        return [(frozenset([q]), 0, _NONE, False) for q in ordered] if needed else []
 
     first = automaton.first, None, _NONE, False
-    return explored(
-        first, step, len(letters), accepting=lambda state: state[3], jumps=jumps
-    ).pruned()
+    return explored(first, step, len(letters), accepting=lambda s: s[3], jumps=jumps).pruned()
