@@ -80,7 +80,15 @@ def cluster(tmp_path_factory):
 @pytest.fixture(scope="session")
 def solved():
     """The result for a spec in `specs/`, computed once."""
-    return functools.cache(lambda name: bddabs.synthesize(ROOT / f"specs/{name}.spec"))
+
+    @functools.cache
+    def solved(name):
+        spec = ROOT / f"specs/{name}.spec"
+        if "spec machine" in spec.read_text():
+            return bddabs.learn(spec, steps=10**6)
+        return bddabs.synthesize(spec)
+
+    return solved
 
 
 @pytest.fixture(scope="session")

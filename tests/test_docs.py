@@ -4,6 +4,8 @@ import re
 import runpy
 import shlex
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 from helpers import ROOT
@@ -28,6 +30,12 @@ def test_the_page(page, tmp_path, cli, solve):
                 assert all(" ".join(line.split()) in out for line in shown), out
     for target in re.findall(r"\]\(([\w/.-]+)[#)]", text):
         assert (page.parent / target).exists()
+
+
+def test_the_office_curves(write, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["", "1"])
+    runpy.run_path(str(ROOT / "examples/office_curves.py"))
+    assert Path("office.png").stat().st_size > 10_000
 
 
 def test_the_control_loop(monkeypatch, capsys):

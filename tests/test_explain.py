@@ -34,7 +34,17 @@ SPECS = {
     "walled off": (PLANE + "spec reach goal avoid x in [1.8, 1.9]", IMPOSSIBLE),
     "start": (PLANE + "spec reach goal avoid x <= 0.29", GRID),
     "thin region": (PLANE + "region gate = y in [2.02, 2.48]\nspec ltlf F (gate & F goal)", GRID),
-    "out of reach": (PLANE.replace("x' = u", "x' = u - 1.5") + "spec reach goal", IMPOSSIBLE),
+    "edge of the domain": (
+        "state x in [0, 4] cells 40\nstate v in [-2, 2] cells 20\ninput u in {-1, 0, 1}\n"
+        "plant ode period 0.5 { x' = v, v' = u }\nstart x <= 0.1 and abs(v) < 0.1\n"
+        "spec reach x > 3",
+        UNDECIDED,
+    ),
+    "out of reach": (
+        PLANE.replace("x' = u", "x' = u - 1.1").replace("[0.3, 0.7] and y", "[1, 1.2] and y")
+        + "spec reach goal",
+        IMPOSSIBLE,
+    ),
     "sensor error": (
         "state x in [-3, 3] cells 60 error 0.4\ninput u in [-1, 1] levels 21\n"
         "plant map { next x = 2*x + u }\nspec stay abs(x) <= 1",

@@ -40,7 +40,11 @@ int main(void) {
     return 0;
 }
 """
-MODERATE = sorted({path.stem for path in ROOT.glob("specs/*.spec")} - {"aircraft", "drone"})
+SLOW = {"gym-mountain-car", "gym-pendulum", "vessel-fine"}  # other tests solve these too
+MODERATE = [
+    pytest.param(name, marks=[pytest.mark.large] * (name in SLOW))
+    for name in sorted({path.stem for path in ROOT.glob("specs/*.spec")} - {"aircraft", "drone"})
+]
 
 
 def needs(program):
@@ -102,6 +106,7 @@ def awkward_rows(controller):
 @pytest.mark.parametrize("name", MODERATE)
 def test_c_python_and_the_library_agree(solved, write, name):
     controller = solved(name).controller
+    assert solved(name).succeeded
     assert {-1, 0} <= set(agreed(controller, awkward_rows(controller))[:, 0])
 
 

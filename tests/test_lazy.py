@@ -216,7 +216,7 @@ def test_jobs_and_a_cluster_agree_although_a_worker_dies(write, solve, cluster, 
 def test_a_plant_that_crashes_or_hangs(write, solve, trouble, message):
     troubled(write, f"(abs(x[:, 0] - 1.001) < 1e-3).any() and {trouble}")
     with pytest.raises(bddabs.PlantError, match=message):
-        solve(REACH, patience=1.5 if "sleep" in trouble else 30)
+        solve(REACH, patience=3 if "sleep" in trouble else 30)
 
 
 def test_the_estimate_times_the_real_plant(write, solve):

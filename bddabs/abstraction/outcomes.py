@@ -24,11 +24,15 @@ def _shortest(axis: Axis) -> int:
     return max(1, math.ceil(2 * axis.error / axis.width) - 1)
 
 
+def outcomes_of(grid: Grid) -> int:
+    return grid.size * _LENGTHS ** int(np.count_nonzero(grid.errors))
+
+
 def outcome(grid: Grid) -> Expr:
     """The outcome, from the next state and the path's flag."""
     blurred = [axis for axis in grid.axes if axis.error]
     what = "kinds of outcome, with the sensor errors"
-    limits.require(grid.size * _LENGTHS ** len(blurred), limits.CELLS, what, "Use fewer cells.")
+    limits.require(outcomes_of(grid), limits.CELLS, what, "Use fewer cells.")
     (code,) = substitute([grid.cell_number], {a.variable: a.variable - a.error for a in blurred})
     inside = (code >= 0) & all_of(axis.contains(axis.variable + axis.error) for axis in blurred)
     for axis in blurred:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bddabs import limits
 from bddabs.native import Ints
 
 FINISHED = 2**62  # the depth at which only the stopping rule ends a pair
@@ -29,6 +30,17 @@ class Records(NamedTuple):
     @classmethod
     def joined(cls, parts: Sequence[Records]) -> Records:
         return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts)))
+
+    def are_plausible(self, outcomes: int) -> bool:
+        return bool(
+            len(set(map(len, self[:-1]))) == 1
+            and all(column.dtype.kind == "i" for column in self)
+            and all((c >= 0).all() for c in self if c is not self.reasons)
+            and ((self.reasons <= 0) & ((self.reasons < 0) == (self.found == 0))).all()
+            and (self.found <= np.minimum(self.drawn, limits.SUCCESSORS)).all()
+            and self.found.sum(dtype=np.int64) == len(self.outcomes)
+            and self.outcomes.max(initial=0) < np.int64(outcomes)
+        )
 
     def take(self, rows: Ints, ends: Ints | None = None) -> Records:
         """`ends` is the running sum of `found`, for those who keep it."""

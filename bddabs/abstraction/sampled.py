@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from bddabs.abstraction.outcomes import cells_reached
+from bddabs.abstraction.outcomes import cells_reached, outcomes_of
 from bddabs.abstraction.points import Distribution
 from bddabs.abstraction.records import FINISHED, Records
 from bddabs.abstraction.relation import Abstraction, Factor
@@ -60,7 +60,9 @@ class Sampling:
             [self.depths, seed.entropy, seed.spawn_key],
         ]
         # A user's distribution has no fingerprint.
-        self._store = Store(None if distribution else resources.store, identity)
+        self._store = Store(
+            None if distribution else resources.store, identity, outcomes_of(problem.grid)
+        )
         nothing = universe.engine.false
         self.relation, self.reached = nothing, [nothing] * len(self.depths)
         self.forbidden = dict.fromkeys(_REASONS, nothing)

@@ -45,8 +45,12 @@ class Shelf:
 
 
 class Store:
-    def __init__(self, folder: Path | None, identity: object) -> None:
-        """Without a folder, it holds only what the present run will go on from."""
+    def __init__(self, folder: Path | None, identity: object, outcomes: int) -> None:
+        """Without a folder, it holds only what the present run will go on from.
+
+        Every outcome is a number below `outcomes`.
+        """
+        self._outcomes = outcomes
         self._fingerprint = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
         self.folder = folder and folder / self._fingerprint[:16]
         self._parts: dict[int, list[Records]] = defaultdict(list)
@@ -105,9 +109,10 @@ class Store:
                 records = Records._make(
                     np.frombuffer(members[c], types[c]) for c in Records._fields
                 )
-                (_,) = set(map(len, records[:-1]))
-                whole = records.found.sum(dtype=np.int64) == len(records.outcomes)
-                if whole and header["fingerprint"] == self._fingerprint:
+                if (
+                    records.are_plausible(self._outcomes)
+                    and header["fingerprint"] == self._fingerprint
+                ):
                     self._parts[header["depth"]].append(records)
                     if len(records.outcomes) < _OUTCOMES_IN_A_FILE // _FILES_BEFORE_MERGING:
                         small[path] = header["depth"], records

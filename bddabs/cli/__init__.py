@@ -18,6 +18,7 @@ from bddabs.cli import (
     explain,
     export,
     info,
+    init,
     learn,
     lookup,
     plot,
@@ -29,6 +30,7 @@ from bddabs.cli import (
 from bddabs.errors import BddabsError, LimitError
 
 _COMMANDS = (
+    init,
     synth,
     estimate,
     explain,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +60,8 @@ def load_controller(path: str | os.PathLike[str]) -> Controller:
         bands = tuple(map(int, header["bands"]))
         if not (
             diagram.leaves == 2
+            and int(header["steps"]) >= 0
+            and all(type(root) is int for root in diagram.roots)
             and diagram.is_well_formed(layout.levels_of(Role.MEMORY, *PAIR))
             and len(diagram.roots)
             == len(ROOTS)
@@ -72,8 +74,9 @@ def load_controller(path: str | os.PathLike[str]) -> Controller:
             str(spec["text"]), str(spec["name"]), path.resolve().parent / spec["folder"]
         )
         controller = Controller(layout, diagram, int(header["steps"]), bands, source)
+        limits.require(controller.steps, 2**40, f"steps in {path}", "Is it intact?")
         controller.report = dict(header["report"])
-    except (IndexError, KeyError, TypeError, ValueError) as error:
+    except (ArithmeticError, IndexError, KeyError, TypeError, ValueError) as error:
         raise FileError(f"{path} is damaged: {error}") from error
     return controller
 
@@ -84,8 +87,19 @@ def _layout(header: dict[str, Any]) -> Layout:
         Inputs(tuple(InputAxis(a["name"], tuple(map(float, a["values"]))) for a in header[key]))
         for key in ("inputs", "memory")
     )
+    kinds = str, float, float, int, bool, bool, float
     if not (
-        0 < grid.size <= limits.CELLS
+        all(tuple(map(type, astuple(axis))) == kinds for axis in grid.axes)
+        and all(
+            isinstance(name, str) and name for name in (*grid.names, *inputs.names, *memory.names)
+        )
+        and np.isfinite([value for axis in inputs.axes for value in axis.values]).all()
+        and all(
+            a.low <= a.high and max(-a.low, a.high) <= 1e100 and 0 <= a.error <= a.span
+            for a in grid.axes
+        )
+        and all(a.cells == a.span + 1 for a in grid.axes if a.integer)
+        and 0 < grid.size <= limits.CELLS
         and 0 < inputs.size <= limits.INPUTS
         and 0 < memory.size <= limits.AUTOMATON_STATES * limits.COST_ROWS
         and all(0 < a.cells <= limits.AXIS_CELLS and 0 < a.pitch < math.inf for a in grid.axes)
@@ -95,6 +109,12 @@ def _layout(header: dict[str, Any]) -> Layout:
     layout = Layout(grid, inputs, memory, bits)
     every_field = [*layout.fields(Role.STATE), *layout.fields(Role.INPUT)]
     expected = Layout.of(grid, inputs, [every_field], memory).bits
-    if len(bits) != len(expected) or set(bits) != set(expected):
+    whole = all(type(bit.position) is type(bit.field.axis) is int for bit in bits)
+    in_order = whole and all(
+        (own := [bit for bit in bits if bit.field == field])
+        == sorted(own, key=lambda b: -b.position)
+        for field, _ in expected
+    )
+    if len(bits) != len(expected) or set(bits) != set(expected) or not in_order:
         raise ValueError("its variable order does not match its grid")
     return layout

@@ -87,6 +87,12 @@ class Diagnosis:
             return self._engine.false
         return self._lost & ~self._objective.at_first(self._objective.safe)
 
+    def cornered_start(self) -> Set:
+        """The start cells in which every input is forbidden."""
+        if self._lost is None:
+            return self._engine.false
+        return self._lost & ~self._arena.sources(self._engine.true)
+
     def least_deadline(self, progress: Progress) -> int | None:
         """For `reach`: the steps that would do, if any number would."""
         objective = self._objective

@@ -23,6 +23,17 @@ class Editor:
         states = (statement.children for statement in self._statements("state"))
         return self._with(_put(s[3], counts[s[0]]) for s in states if s[0] in counts)
 
+    def domain(self, share: float) -> Source:
+        """More cells of the same size at both ends of each range."""
+        axes = {axis.name: axis for axis in self._problem.grid.axes if not axis.periodic}
+        spans = []
+        for name, low, high, cells, *_ in (s.children for s in self._statements("state")):
+            if axis := axes.get(name):
+                more = math.ceil(share * axis.cells)
+                spans += [_put(low, axis.edge(-more)), _put(high, axis.edge(axis.cells + more))]
+                spans.append(_put(cells, axis.cells + 2 * more))
+        return self._with(spans)
+
     def period(self, factor: float) -> Source:
         """A deadline in steps keeps its length in time."""
         plant = self._problem.plant

@@ -91,7 +91,7 @@ class _Explainer:
 
     def explanation(self) -> Explanation:
         found = self._formula() or self._start() or self._thin_region() or self._walls()
-        found = found or self._dynamics()
+        found = found or self._edge_or_dynamics()
         part = found.part
         if part is None and self._unreached:
             goal, origin = self._unreached
@@ -133,6 +133,19 @@ class _Explainer:
         advice = "Use more cells, or move the start from the border."
         found = self._on_grid("start", why, advice, self._finer(self._continuous))
         return replace(found, part="the start")
+
+    def _edge_or_dynamics(self) -> Explanation:
+        if (cornered := self._diagnosis.cornered_start()) == self._nothing:
+            return self._dynamics()
+        why = f"From {self._diagnosis.extent(cornered)}, every input may leave the safe domain."
+        wider = [("Widen the domain.", self._editor.domain(share)) for share in (0.05, 0.25)]
+        fix = self._trials.first_that_solves(wider)
+        if not fix and ((other := self._dynamics()).fixes or other.verdict != UNDECIDED):
+            return other
+        advice = "Widen the domain there, or move the start; then ask again."
+        return Explanation(
+            "edge of the domain", UNDECIDED, why, advice, [fix] if fix else [], "the start"
+        )
 
     def _thin_region(self) -> Explanation | None:
         problem = self._problem
@@ -241,8 +254,11 @@ class _Explainer:
                 "cell too large", why, "Use more cells or a longer period.", candidates
             )
         why = "A step may end in several cells, some of which lose: the grid may be too coarse."
+        if fix := self._trials.first_that_solves(self._periods((2, 4, 8))):
+            short = "A cell is too large beside one period's step: rounding outweighs the inputs."
+            return Explanation("cell too large", ON_THIS_GRID, short, fix.advice, [fix])
         levels = [("Use more input levels.", self._editor.inputs(1, 2))]
-        candidates = itertools.chain(levels, self._periods((0.5, 2)), self._finer(self._continuous))
+        candidates = itertools.chain(levels, self._periods((0.5,)), self._finer(self._continuous))
         return self._on_grid("coarse grid", why, "Use more cells or input levels.", candidates)
 
     def _on_grid(self, cause: str, why: str, advice: str, candidates: Candidates) -> Explanation:

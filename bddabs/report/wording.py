@@ -30,12 +30,20 @@ def rows_of(report: Report) -> dict[str, str | None]:
     if is_from_a_table(report):
         return chance_rows(report)
     facts = report["abstraction"]
-    sampled = facts["kind"] == "sampled" and report["status"] != "unrealizable"
+    if report["status"] == "unrealizable":  # so nothing is guaranteed
+        log = _log(report, facts) if facts["kind"] == "log" else {}
+        log.pop("Assumed", None)
+        return {
+            "Winning": _winning(report),
+            **log,
+            "Forbidden": _forbidden(facts),
+            "Cost": _cost(report),
+        }
     return {
         "Winning": _winning(report),
         "Proof": _proof(report, facts),
         "Certificate": report["certificate"] and _certificate(report, report["certificate"]),
-        "One step": _one_step(report, facts) if sampled else None,
+        "One step": _one_step(report, facts) if facts["kind"] == "sampled" else None,
         **(_log(report, facts) if facts["kind"] == "log" else {}),
         "Uncertainty": _uncertainty(report, facts),
         "Precision": f"epsilon = {report['epsilon']:.4g}, half a cell's diagonal.",
