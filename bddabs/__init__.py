@@ -22,13 +22,13 @@ from bddabs.errors import (
 if TYPE_CHECKING:
     from bddabs.control.controller import Controller
     from bddabs.control.storage import load_controller
+    from bddabs.estimation import estimate
     from bddabs.export import export_controller
     from bddabs.language.temporal import ltlf
     from bddabs.learning.training import learn
     from bddabs.learning.verification import verify
     from bddabs.learning.wrappers import Shield as Shield
     from bddabs.learning.wrappers import TaskWrapper as TaskWrapper
-    from bddabs.refinement.estimate import estimate
     from bddabs.refinement.simulation import simulate
     from bddabs.report.figures import plot, plot_curves
     from bddabs.report.page import write_report
@@ -64,7 +64,7 @@ __all__ = [
 _HOMES = {
     "Controller": "control.controller",
     "Result": "result",
-    "estimate": "refinement.estimate",
+    "estimate": "estimation",
     "export_controller": "export",
     "plot_curves": "report.figures",
     "plot": "report.figures",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import time
@@ -29,6 +30,14 @@ def available_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def address_space_left() -> float:
+    """Bytes, under `ulimit -v`."""
+    if not hasattr(process := psutil.Process(), "rlimit"):
+        return math.inf
+    limit = process.rlimit(psutil.RLIMIT_AS)[0]
+    return math.inf if limit < 0 else limit - process.memory_info().vms
 
 
 def in_order(job: Callable[[Item], Answer], items: Iterable[Item], jobs: int) -> Iterator[Answer]:

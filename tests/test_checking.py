@@ -196,9 +196,10 @@ def test_frozen_lake_is_read_from_its_table(write):
         'state s in 0..15\ninput a in {0, 1, 2, 3}\nplant gym "FrozenLake-v1"\n'
         "start s == 0\ncertify { horizon = 1000 }\nspec reach s == 15"
     )
-    result = bddabs.synthesize(spec)
-    assert result.report["probability"] == pytest.approx(14 / 17, abs=1e-6)
-    assert 3 / 17 < result.certificate.risk < 3 / 17 + 0.02
+    assert bddabs.check(spec).probability == pytest.approx(14 / 17, abs=1e-6)
+    write(spec.read_text().replace("horizon", "risk = 0.01, horizon"))
+    certificate = bddabs.synthesize(spec).certificate
+    assert certificate.failures / certificate.runs == pytest.approx(3 / 17, abs=0.02)
 
 
 JUMP = """

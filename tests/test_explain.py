@@ -36,8 +36,8 @@ SPECS = {
     "thin region": (PLANE + "region gate = y in [2.02, 2.48]\nspec ltlf F (gate & F goal)", GRID),
     "edge of the domain": (
         "state x in [0, 4] cells 40\nstate v in [-2, 2] cells 20\ninput u in {-1, 0, 1}\n"
-        "plant ode period 0.5 { x' = v, v' = u }\nstart x <= 0.1 and abs(v) < 0.1\n"
-        "spec reach x > 3",
+        "plant ode period 0.5 { x' = v, v' = u }\nstart x in [0, 0.1]"
+        " and abs(v) < 0.1\nspec reach x > 3",
         UNDECIDED,
     ),
     "out of reach": (

@@ -128,7 +128,8 @@ def test_repair_finds_the_other_input(solve):
         spec stay true
     """)
     assert (result.status, result.certificate.attempts) == ("certified", 2)
-    assert [result.controller.start().step([x])[0] for x in (0.2, 0.55)] == [0, 1]
+    assert [result.controller.allowed([x]).tolist() for x in (0.2, 0.55)] == [[[0], [1]], [[1]]]
+    assert result.controller.start().step([0.55]) == [1]
 
 
 def test_it_ends_uncertified_when_the_attempts_run_out(solve):

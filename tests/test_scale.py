@@ -1,5 +1,6 @@
 """SCOTS's benchmarks, proofs, uncertainty, and problems too large to solve."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -18,7 +19,7 @@ import bddabs
         ("dcdc", 593_089, 3_782_927),
         ("dcdc-settle", 37_816, 291_068),
         ("vehicle", 48_158, None),  # SCOTS leaves out those from obstacle cells
-        ("aircraft", 2_171_092, 4_689_263_004),
+        pytest.param("aircraft", 2_171_092, 4_689_263_004, marks=pytest.mark.large),
     ],
 )
 def test_scots_counts(solved, name, winning, transitions):
@@ -96,12 +97,22 @@ def test_case_11_a_hopeless_problem_is_refused(write, cli, command, method):
     assert (status, "1e13 pairs" in err, "fewer cells on each axis" in err) == (3, True, True)
 
 
-@pytest.mark.parametrize("name", ["vessel", "vehicle"])
+@pytest.mark.parametrize("name", ["vessel", "vehicle", "slippery", "rooms-noisy"])
 def test_the_estimate_foresees_the_plant_calls(cli, name):
     spec = ROOT / f"specs/{name}.spec"
     cost, report = cli("estimate", spec, "--json")[1], bddabs.synthesize(spec).report
     assert cost["pairs"] == report["cells"] * report["inputs"]
     assert cost["plant_calls"] == pytest.approx(report["plant_calls"], rel=0.25)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit")
+@pytest.mark.parametrize(("name", "status"), [("vehicle", 0), ("drone", 3)])
+def test_under_a_cap_on_address_space(tmp_path, name, status):
+    capped = ["bash", "-c", 'ulimit -v 1200000; exec "$@"', "-"]
+    words = command("synth", ROOT / f"specs/{name}.spec", "--jobs", 1)
+    one_thread = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+    ended = subprocess.run([*capped, *words], cwd=tmp_path, env=one_thread, capture_output=True)
+    assert ended.returncode == status, ended.stderr
 
 
 def test_the_memory_limit_stops_a_job_cleanly(tmp_path, engine):

@@ -37,9 +37,10 @@ class Records(NamedTuple):
             and all(column.dtype.kind == "i" for column in self)
             and all((c >= 0).all() for c in self if c is not self.reasons)
             and ((self.reasons <= 0) & ((self.reasons < 0) == (self.found == 0))).all()
-            and (self.found <= np.minimum(self.drawn, limits.SUCCESSORS)).all()
+            and (self.found <= self.drawn).all()
+            and int(self.found.max(initial=0)) <= limits.SUCCESSORS
             and self.found.sum(dtype=np.int64) == len(self.outcomes)
-            and self.outcomes.max(initial=0) < np.int64(outcomes)
+            and int(self.outcomes.max(initial=0)) < outcomes
         )
 
     def take(self, rows: Ints, ends: Ints | None = None) -> Records:

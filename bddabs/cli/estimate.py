@@ -20,7 +20,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from bddabs.cli.progress import duration
     from bddabs.cli.summary import print_rows
-    from bddabs.refinement.estimate import estimate
+    from bddabs.estimation import estimate
 
     with job(arguments) as options:
         cost = estimate(arguments.spec, **options)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -52,7 +53,7 @@ def job(arguments: Namespace, folder: Path = Path()) -> Iterator[dict[str, Any]]
     given = vars(arguments)
     names = ("seed", "jobs", "scheduler", "patience", "engine", "memory")
     options = {name: given[name] for name in names if given.get(name) is not None}
-    if not given.get("no_store", True):
+    if not given.get("no_store", True) and (arguments.store or os.access(folder, os.W_OK)):
         options["store"] = arguments.store or folder / STORE
     with (
         prompt_interrupts(options.get("engine")),

@@ -119,7 +119,9 @@ def _settings(
         pay=1 if own_rewards else 1 - paid,
         exploration=exploration,
         # Optimism drives exploration, but wears off only as fast as the discount lets it.
-        first_value=2.0 if own_rewards else 1.0 * (discount <= _PAID_DISCOUNT),
+        first_value=2.0
+        if own_rewards
+        else float(discount <= _PAID_DISCOUNT and not problem.endless),
         episodes=min(max(steps // _STEPS_OF_AN_EPISODE_SLOT, 1), _MOST_AT_ONCE),
         longest=(problem.certify or Certify()).horizon if problem.endless else _LONGEST_EPISODE,
     )

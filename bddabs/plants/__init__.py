@@ -17,7 +17,7 @@ from bddabs.work import INLINE, Resources
 def open_plant(problem: Problem, resources: Resources | None = None) -> Plant:
     """Close it after use. Without `resources`, a black box runs in this process."""
     if isinstance(problem.plant, Log):
-        raise UsageError("a log cannot be simulated; name a spec whose plant can be, with --spec")
+        raise UsageError("a log cannot be simulated; use a spec whose plant can be")
     if isinstance(problem.plant, Opaque):
         return BlackBox(problem, problem.plant, resources or Resources.of(scheduler=INLINE))
     return EquationPlant(problem, problem.plant)

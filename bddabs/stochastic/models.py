@@ -76,7 +76,7 @@ def model_of(
         ).ravel()
         points = len(weights)
     else:
-        facts = _sampling_facts(problem, plant, len(pairs))
+        facts = sampling_facts(problem, plant, len(pairs))
         points = facts["samples_per_pair"]
     advice = "Use fewer cells or inputs, or fewer 'samples'."
     limits.require(points * len(pairs), limits.SAMPLED_POINTS / 10, "points to sample", advice)
@@ -108,7 +108,7 @@ def model_of(
     return _joined(parts, points * len(pairs), facts)
 
 
-def _sampling_facts(problem: Problem, plant: Plant, pairs: int) -> dict[str, Any]:
+def sampling_facts(problem: Problem, plant: Plant, pairs: int) -> dict[str, Any]:
     settings = problem.abstraction if isinstance(problem.abstraction, Sampled) else Sampled()
     least, budget = _SAMPLES["black box" if isinstance(plant, BlackBox) else "compiled"]
     points = settings.samples or min(max(budget // max(pairs, 1), least), _MOST_FOR_A_PAIR)

@@ -10,6 +10,7 @@ from typing import Any, Protocol, Self
 
 from bddabs.errors import UsageError, did_you_mean
 from bddabs.symbolic.diagram import Diagram, tidied
+from bddabs.work import address_space_left
 
 ENGINES = ("oxidd", "dd")
 
@@ -109,6 +110,8 @@ def open_engine(
     name: str, variables: Sequence[str], work: int, jobs: int = 1, memory: int = 2**32
 ) -> Engine:
     """A fresh engine of at most `memory` bytes. `work`, about the number of pairs, sizes it."""
+    # Either engine ends the whole process if the system refuses it memory.
+    memory = int(min(memory, address_space_left() / 3))
     if name == "oxidd":
         from bddabs.symbolic.oxidd_engine import OxiddEngine
 

@@ -6,7 +6,7 @@ import contextlib
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,15 +22,18 @@ from bddabs.abstraction.sampler import Sampler
 from bddabs.abstraction.stopping import rule_of
 from bddabs.abstraction.structure import Group
 from bddabs.abstraction.tables import Rows, Table
-from bddabs.language.problem import Log, Problem
+from bddabs.language.problem import Log, Problem, Sampled
 from bddabs.language.reader import read_problem
 from bddabs.language.syntax import read_source
+from bddabs.language.tasks import Ltl, Rewards
 from bddabs.native import Floats
 from bddabs.plants import open_plant
 from bddabs.plants.base import Plant, random_steps
 from bddabs.plants.black_box import BlackBox
 from bddabs.plants.log import Steps
 from bddabs.refinement.certificate import runs_needed
+from bddabs.stochastic.mdp import require_fits
+from bddabs.stochastic.models import model_of, sampling_facts
 from bddabs.work import Resources
 
 _PROBE_SECONDS = 0.5
@@ -62,8 +65,12 @@ class Estimate:
 def estimate(spec: str | os.PathLike[str], *, seed: int = 0, **resources: Any) -> Estimate:
     """Time the real plant on a small part of the work. A hopeless spec raises `LimitError`."""
     problem, given = read_problem(read_source(Path(spec))), Resources.of(**resources)
-    plan = plan_of(problem)
-    probe, unit = (_tables, "row") if plan.factored else (_pairs, "transition")
+    if problem.noisy or isinstance(problem.task, Ltl | Rewards):
+        require_fits(problem.pairs)
+        plan, probe, unit = Plan([], False, problem.pairs, False), _counts, "transition"
+    else:
+        plan = plan_of(problem)
+        probe, unit = (_tables, "row") if plan.factored else (_pairs, "transition")
     runs, each = runs_needed(problem.certify) if problem.certify else 0, None
     if isinstance(problem.plant, Log):
         seconds, calls, listed = _log(problem, problem.plant)
@@ -115,6 +122,20 @@ def _pairs(
 
     eager = _scaled(work, sampler.chunk(), plan.rows, jobs)
     return eager * [calls / eager[1], calls / eager[1], 1] if plan.lazy else eager
+
+
+def _counts(
+    problem: Problem, plan: Plan, plant: Plant, seed: np.random.SeedSequence, jobs: int
+) -> Floats:
+    points = sampling_facts(problem, plant, plan.rows)["samples_per_pair"]
+    fixed, rng = replace(problem, abstraction=Sampled(samples=points)), np.random.default_rng(seed)
+
+    def work(count: int) -> tuple[int, int]:
+        pairs = np.sort(rng.choice(plan.rows, count, replace=False))
+        model = model_of(fixed, plant, pairs, seed, Resources.of(jobs=jobs))
+        return model.plant_calls, len(model.choices.targets)
+
+    return _scaled(work, 2**14, plan.rows, 1)
 
 
 def _tables(
