@@ -3,6 +3,7 @@
 import csv
 import math
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -189,6 +190,19 @@ def test_the_short_forms_mean_their_formulas(write, task, formula):
         bddabs.check(write(f"{world}spec ltl {formula}")).probability, abs=1e-6
     )
     assert short > 0.5
+
+
+@pytest.mark.parametrize("body", ["a -> F[0, {}] b", "c -> G[0, {}] (a | b)", "F[1, {}] (b U c)"])
+def test_bounded_operators_mean_their_expansions(write, body):
+    for seed in range(10):
+        path = drn(random_model(np.random.default_rng(seed)))
+        head, op, first, tail = re.match(r"(.*)([FG])\[(\d), \{\}\] (.*)", body).groups()
+        terms = (" | " if op == "F" else " & ").join("X " * k + tail for k in range(int(first), 4))
+        short, long = (
+            bddabs.check(path, ltl=f"G ({text})") for text in (body.format(3), f"{head}({terms})")
+        )
+        assert short.probability == pytest.approx(long.probability, abs=1e-6)
+    assert bddabs.check(path, ltl="G (a -> F[0, 60] b)").report["automaton_states"] < 300
 
 
 def test_frozen_lake_is_read_from_its_table(write):

@@ -49,8 +49,25 @@ class Tableau(Buchi):
         self._untils = {node: k for k, node in enumerate(n for n in self._nodes if n.op == "U")}
         self.first, self.sets = frozenset([frozenset([len(self._nodes) - 1])]), len(self._untils)
         self.ends = all(node.op != "R" for node in self._nodes)
+        self._windows = self._nested_windows()
         self._ways = functools.cache(self._ways_to_hold)
         self._work = 0
+
+    def _nested_windows(self) -> dict[int, tuple[tuple[str, Formula], int]]:
+        """For each `F[0, k] p` and `G[0, k] p`: its family, and how strong it is within that."""
+        windows: dict[int, tuple[tuple[str, Formula], int]] = {}
+        for own, node in enumerate(self._nodes):
+            if node.op in ("or", "and") and node.args[1].op in ("X", "WX"):
+                family, (later,) = (node.op, node.args[0]), node.args[1].args
+                inner = (family, 0) if later is node.args[0] else windows.get(self._numbers[later])
+                if inner and inner[0] == family:
+                    windows[own] = family, inner[1] + (1 if node.op == "and" else -1)
+        return windows
+
+    def _strongest(self, state: frozenset[int]) -> frozenset[int]:
+        """Of several deadlines for one thing, only the nearest matters."""
+        windows = sorted(state & self._windows.keys(), key=lambda own: self._windows[own][1])
+        return state.difference(windows).union({self._windows[k][0]: k for k in windows}.values())
 
     def _ways_to_hold(self, letter: frozenset[str]) -> list[list[Move]]:
         ways: list[list[Move]] = []
@@ -77,7 +94,7 @@ class Tableau(Buchi):
 
     def _both(self, these: list[Move], those: list[Move]) -> list[Move]:
         self._spend(len(these) * len(those))
-        return self._best([(a | c, b | d) for a, b in these for c, d in those])
+        return self._best([(self._strongest(a | c), b | d) for a, b in these for c, d in those])
 
     def _best(self, moves: list[Move]) -> list[Move]:
         kept: list[Move] = []

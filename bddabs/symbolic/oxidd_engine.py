@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -24,6 +25,7 @@ _WORTH_THREADS = 2**24  # below this many pairs, handing work over costs more th
 
 class OxiddEngine(Engine):
     def __init__(self, variables: int, work: int, jobs: int, memory: int) -> None:
+        os.environ.setdefault("OXIDD_STACK_SIZE", str(2**26))  # else each thread reserves 1 GB
         room = (memory // 8 // _BYTES_PER_CACHE_ENTRY).bit_length() - 1
         cache = 1 << max(min(work.bit_length() + 3, 22, room), 12)
         capacity = min(max(memory // _BYTES_PER_NODE, 2**16), 2**30)
