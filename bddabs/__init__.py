@@ -30,8 +30,9 @@ if TYPE_CHECKING:
     from bddabs.learning.wrappers import Shield as Shield
     from bddabs.learning.wrappers import TaskWrapper as TaskWrapper
     from bddabs.refinement.simulation import simulate
-    from bddabs.report.figures import plot, plot_curves
+    from bddabs.report.figures import plot
     from bddabs.report.page import write_report
+    from bddabs.report.series import plot_curves
     from bddabs.result import Result
     from bddabs.stochastic.checking import check, write_hoa
     from bddabs.synthesis import synthesize
@@ -66,7 +67,7 @@ _HOMES = {
     "Result": "result",
     "estimate": "estimation",
     "export_controller": "export",
-    "plot_curves": "report.figures",
+    "plot_curves": "report.series",
     "plot": "report.figures",
     "write_report": "report.page",
     "load_controller": "control.storage",

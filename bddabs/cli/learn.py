@@ -34,9 +34,9 @@ def run(arguments: Namespace) -> int:
 
     output = output_of(arguments)
     if arguments.curve:
-        from bddabs.report import figures
+        from bddabs.report import drawing, series
 
-        figures.require_picture(arguments.curve)
+        drawing.require_picture(arguments.curve)
     settings = {
         name: value for name in _SETTINGS if (value := getattr(arguments, name)) is not None
     }
@@ -44,5 +44,5 @@ def run(arguments: Namespace) -> int:
         result = learn(arguments.spec, **settings, **options)
     if arguments.curve:
         curves = {result.report["abstraction"]["method"]: [result.report["curve"]]}
-        figures.plot_curves(curves, arguments.curve)
+        series.plot_curves(curves, arguments.curve)
     return finish(arguments, result, result.explain(), output)

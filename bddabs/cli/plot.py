@@ -32,10 +32,10 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from bddabs.control.storage import load_controller
-    from bddabs.report import figures
+    from bddabs.report import drawing, figures
 
     output = arguments.output or Path(f"{arguments.controller.stem}.png")
-    figures.require_picture(output, arguments.controller)
+    drawing.require_picture(output, arguments.controller)
     controller, fixed = load_controller(arguments.controller), {}
     for setting in (part for text in arguments.at for part in text.split(",")):
         name, equals, value = setting.partition("=")

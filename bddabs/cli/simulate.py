@@ -39,9 +39,9 @@ def run(arguments: Namespace) -> int:
             controller, start, steps=arguments.steps, spec=arguments.spec, seed=arguments.seed
         )
     if arguments.plot:
-        from bddabs.report import figures
+        from bddabs.report import drawing, series
 
-        figures.save(figures.signals(read_problem(controller.source), trajectory), arguments.plot)
+        drawing.save(series.signals(read_problem(controller.source), trajectory), arguments.plot)
     states, inputs = trajectory.states.tolist(), trajectory.inputs.tolist()
     if arguments.json:
         print(json.dumps(trajectory.as_data()))

@@ -30,9 +30,9 @@ def run(arguments: Namespace) -> int:
 
     output = output_of(arguments)
     if arguments.plot:
-        from bddabs.report import figures
+        from bddabs.report import drawing, figures
 
-        figures.require_picture(arguments.plot)
+        drawing.require_picture(arguments.plot)
     with job(arguments, output.parent) as options:
         result = synthesize(arguments.spec, **options)
         found = result.explain(_SECONDS_TO_EXPLAIN)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import os
+import textwrap
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from bddabs.control.flat import Flat
 from bddabs.control.policy import DONE, NO_INPUT, Policy
+from bddabs.control.quantiser import PYTHON, statements
 from bddabs.errors import OutsideDomain, UsageError
 from bddabs.native import Bools, Floats, Ints
 from bddabs.space.grid import describe
@@ -22,6 +25,7 @@ from bddabs.symbolic.layout import PAIR, Layout, Role
 if TYPE_CHECKING:
     from bddabs.language.problem import Source
 
+_REMEMBERED_INPUTS = 2**21
 ROOTS = ("allowed", "winning", "done")  # then the bits of: chosen input, next memory, band
 
 
@@ -96,13 +100,34 @@ class Controller:
 
     def allowed(self, state: ArrayLike, memory: int | None = None) -> Floats:
         """Every input that makes progress at `state`, one a row. Only `step`'s is certified."""
-        cell, recalled = self.grid.locate(self.as_states(state, 1)), self.as_memory(memory)
-        if cell[0] < 0:
-            return self.inputs.table.T[:0].copy()
-        numbers = np.arange(self.inputs.size)
-        indices = self.layout.split({Role.STATE: cell, Role.INPUT: numbers, Role.MEMORY: recalled})
-        nodes = np.full(len(numbers), self.diagram.roots[0])
-        return self.inputs.table.T[self.layout.descend(self.diagram, nodes, indices) == 1]
+        cell = self._cell(self.as_states(state, 1)[:, 0].tolist())
+        recalled = self.layout.memory.neutral if memory is None else memory
+        return self._allowed_in(cell, recalled).copy()
+
+    @cached_property
+    def _cell(self) -> Callable[[list[float]], tuple[int, ...] | None]:
+        indices = "".join(f"i{k}, " for k in range(len(self.grid.axes)))
+        body = "\n".join([*statements(self.grid, PYTHON), f"return {indices}"])
+        names: dict[str, Any] = {}
+        exec(f"def cell(x):\n{textwrap.indent(body, '    ')}", names)
+        return names["cell"]
+
+    @cached_property
+    def _allowed_in(self) -> Callable[[tuple[int, ...] | None, int], Floats]:
+        """With the answers for recent cells kept, since a shield asks at every step."""
+        layout, table = self.layout, self.inputs.table.T
+        inputs = layout.split({Role.INPUT: np.arange(len(table))})
+
+        @functools.lru_cache(maxsize=max(_REMEMBERED_INPUTS // len(table), 1))
+        def allowed(cell: tuple[int, ...] | None, memory: int) -> Floats:
+            indices: dict[Any, Any] = inputs | layout.split({Role.MEMORY: self.as_memory(memory)})
+            if cell is None:
+                return table[:0]
+            indices |= zip(layout.fields(Role.STATE), cell)
+            nodes = np.full(len(table), self.diagram.roots[0])
+            return table[layout.descend(self.diagram, nodes, indices) == 1]
+
+        return allowed
 
     def to_dd(self, which: str = "allowed", bdd: Any = None) -> Any:
         """A `dd` function, in the manager `bdd` or a new one.

@@ -34,7 +34,7 @@ from bddabs.work import Progress, Resources
 METHODS = ("crm", "q", "hrm")
 
 _STEPS = {"compiled": 2 * 10**7, "black box": 10**6}
-_STEPS_OF_AN_EPISODE_SLOT, _MOST_AT_ONCE = 20_000, 1024
+_STEPS_OF_AN_EPISODE_SLOT, _MOST_AT_ONCE = 5000, 4096
 _LONGEST_EPISODE = 1000
 _PAID_DISCOUNT = 0.99
 _CURVE_POINTS = 100

@@ -19,7 +19,6 @@ from bddabs.logic.buchi import Tableau, limit_deterministic
 from bddabs.logic.ltlf import translate
 from bddabs.logic.machines import LOST, WON, parse_machine
 from bddabs.logic.monitor import Labels, Monitor
-from bddabs.native import Floats
 
 if TYPE_CHECKING:
     import gymnasium
@@ -27,8 +26,6 @@ else:
     gymnasium = extra("gymnasium", "gym")
 
 Step = tuple[Any, Any, bool, bool, dict[str, Any]]
-
-_MOST_REMEMBERED = 2**20  # cells whose allowed inputs a shield keeps at hand
 
 
 class _Wrapper(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
@@ -135,7 +132,6 @@ class Shield(_Wrapper):
         ):
             raise UsageError(f"the controller's inputs do not match {env.action_space}")
         self._scales = np.array([np.ptp(axis.values) or 1 for axis in controller.inputs.axes])
-        self._allowed: dict[tuple[int, int], Floats] = {}
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         self._seen, info = self.env.reset(seed=seed, options=options)
@@ -146,15 +142,10 @@ class Shield(_Wrapper):
         controller, memory, replaced = self._controller, self._run.memory, False
         x = self._state_of(self._seen)
         if self._run.step(x) is not None:
-            key = memory, int(controller.grid.locate(controller.as_states(x, 1))[0])
-            if key not in self._allowed:
-                if len(self._allowed) > _MOST_REMEMBERED:
-                    self._allowed.clear()
-                self._allowed[key] = controller.allowed(x, memory)
             wanted, space = np.nan_to_num(np.ravel(action)), self.env.action_space
             nearest = (
                 inputs[(((inputs - wanted) / self._scales) ** 2).sum(axis=1).argmin()]
-                for inputs in (self._allowed[key], controller.inputs.table.T)
+                for inputs in (controller.allowed(x, memory), controller.inputs.table.T)
             )
             safe, closest = nearest
             replaced = bool((safe != closest).any())

@@ -17,8 +17,9 @@ from bddabs.space.expressions import Evaluator, Expr, invariant_parts, variables
 
 Columns = dict[Expr, Any]
 
-# Compiling one operation takes about as long as NumPy needs to apply it to this many values.
-_WORTH_COMPILING = 4 * 10**6
+# Compiling one operation takes as long as NumPy needs for about four times this many values, and
+# the kernel then serves each later run of the spec.
+_WORTH_COMPILING = 10**6
 
 
 class Recurrence:

@@ -15,6 +15,8 @@ from bddabs.logic.monitor import Labels, with_negations
 from bddabs.logic.traces import satisfied
 from bddabs.native import Bools, Ints
 
+_JUDGED_AT_ONCE = 2**18  # steps of traces
+
 
 class Ending(IntEnum):
     """Why a run stopped. Everything after `HORIZON` is a failure."""
@@ -86,25 +88,30 @@ class _Formula(Judge):
         assert isinstance(problem.task, Mission | Ltl)
         self._task, self._endless = problem.task, problem.endless
         self._formula = weakened(self._task.formula) if self._endless else self._task.formula
-        self._trace: list[Bools] = []  # for each step, a row for each region
-        self._shape = len(self._task.regions), count
+        self._trace, self._steps = np.zeros((len(self._task.regions), 16, count), bool), 0
 
     def see(self, runs: Ints, inside: Sequence[Bools], done: Bools) -> Ints:
-        self._trace.append(np.zeros(self._shape, bool))
-        for row, truth in zip(self._trace[-1], inside):
-            row[runs] = truth
+        if self._steps == self._trace.shape[1]:
+            self._trace = np.pad(self._trace, ((0, 0), (0, self._steps), (0, 0)))
+        for rows, truth in zip(self._trace, inside):
+            rows[self._steps, runs] = truth
+        self._steps += 1
         endings = super().see(runs, inside, done)
         if done.any():
             endings[np.flatnonzero(done)[self._met(runs[done])]] = Ending.DONE
         return endings
 
     def at_last(self, runs: Ints) -> Ints:
-        return np.where(~self._met(runs) & self._endless, Ending.VIOLATED, Ending.RUNNING)
+        if not self._endless:
+            return super().at_last(runs)
+        return np.where(self._met(runs), Ending.RUNNING, Ending.VIOLATED)
 
     def _met(self, runs: Ints) -> Bools:
-        trace = np.array([step[:, runs] for step in self._trace])
-        atoms = {region.text: trace[:, k] for k, region in enumerate(self._task.regions)}
-        return satisfied(self._formula, with_negations(atoms), (len(trace), len(runs)))
+        verdicts, names = [], [region.text for region in self._task.regions]
+        for some in np.array_split(runs, len(runs) * self._steps // _JUDGED_AT_ONCE + 1):
+            atoms = with_negations(dict(zip(names, self._trace[:, : self._steps, some])))
+            verdicts.append(satisfied(self._formula, atoms, (self._steps, len(some))))
+        return np.concatenate(verdicts)
 
 
 class _Rewards(Judge):

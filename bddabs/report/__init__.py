@@ -1,4 +1,4 @@
 """A controller for people: its guarantee in words, pictures, and one HTML page.
 
-Only `figures` and `page` import matplotlib.
+`wording` and `views` need no matplotlib.
 """

@@ -1,8 +1,7 @@
-"""Pictures: the winning region with regions and runs, and signals over time."""
+"""The winning region as a picture, with regions and runs."""
 
 from __future__ import annotations
 
-import io
 import os
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -20,42 +19,18 @@ from numpy.typing import ArrayLike
 
 from bddabs.control.controller import Controller
 from bddabs.errors import UsageError
-from bddabs.files import require_writable, write_atomically
 from bddabs.games.diagnosis import Witness
-from bddabs.language.problem import Problem, period_of
 from bddabs.language.reader import read_problem
 from bddabs.language.tasks import Mission
-from bddabs.native import Floats
 from bddabs.refinement.simulation import Trajectory, simulate
+from bddabs.report.drawing import RUN_COLOURS, STYLE, cut_at_seams, save
 from bddabs.report.views import LOSES, Views, extent, number_of
 from bddabs.space.expressions import FALSE
-from bddabs.space.grid import Axis
 
-_FORMATS = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
-_STYLE: Any = {"text.parse_math": False, "svg.hashsalt": "bddabs", "font.size": 9}
 _BLUES = ListedColormap(matplotlib.colormaps["Blues_r"](np.linspace(0.3, 0.85, 256)))
 _REGION_COLOURS = ("#1a9641", "#7b3294", "#b8860b", "#008b8b", "#c51b7d")
-_RUN_COLOURS = ("#e66101", "#222222", "#d01c8b", "#8c510a")
 _OBSTACLE = "#404040"
 _PIXELS = 600
-
-
-def require_picture(path: Path, *sources: Path) -> None:
-    if path.suffix.lower() not in _FORMATS:
-        raise UsageError(f"a picture's name ends in {', '.join(_FORMATS)}, unlike {path}")
-    require_writable(path, *sources)
-
-
-def rendered(figure: Figure, suffix: str) -> bytes:
-    buffer = io.BytesIO()
-    with matplotlib.rc_context(_STYLE):
-        figure.savefig(buffer, format=suffix[1:], dpi=110, metadata=_FORMATS[suffix])
-    return buffer.getvalue()
-
-
-def save(figure: Figure, path: Path) -> None:
-    require_picture(path)
-    write_atomically(path, rendered(figure, path.suffix.lower()))
 
 
 def plot(
@@ -91,7 +66,7 @@ class Painter:
         self._axes = [controller.grid.axes[k] for k in shown]
         self._box = (*extent(self._axes[0]), *(extent(self._axes[1]) if shown[1:] else (0, 1)))
 
-    @matplotlib.rc_context(_STYLE)
+    @matplotlib.rc_context(STYLE)
     def region(
         self,
         fixed: Mapping[int, float],
@@ -103,7 +78,7 @@ class Painter:
         ax = figure.add_subplot(xlim=self._box[:2], ylim=self._box[2:], xlabel=self._axes[0].name)
         keys = [*self._winning(figure, ax, fixed), *self._regions(ax, fixed)]
         keys += [
-            self._run(ax, run, _RUN_COLOURS[k % len(_RUN_COLOURS)], runs)
+            self._run(ax, run, RUN_COLOURS[k % len(RUN_COLOURS)], runs)
             for k, run in enumerate(runs)
         ]
         if witness:
@@ -200,58 +175,11 @@ class Painter:
             0.05 + 0.9 * np.arange(len(run.states)) / longest,
         ][:2]
         ax.plot(lines[0][0], lines[1][0], "o", color=colour, clip_on=False)
-        x, y = _cut_at_seams(np.array(lines), self._axes)
+        x, y = cut_at_seams(np.array(lines), self._axes)
         label = f"from ({', '.join(f'{value:.3g}' for value in run.states[0])})"
         return ax.plot(
             x, y, ".-", color=colour, label=label + ", which fails" * (not run.succeeded)
         )[0]
-
-
-@matplotlib.rc_context(_STYLE)
-def signals(problem: Problem, run: Trajectory) -> Figure:
-    grid, inputs, period = problem.grid, problem.inputs, period_of(problem.plant)
-    count = len(grid.axes) + len(inputs.axes)
-    figure = Figure((7.2, 0.8 + 1.05 * count), layout="constrained")
-    panels = figure.subplots(count, sharex=True, squeeze=False)[:, 0]
-    time = np.arange(len(run.states)) * (period or 1)
-    for ax, axis, values in zip(panels, grid.axes, run.states.T):
-        values, moments = _cut_at_seams(np.array([values, time]), [axis])
-        ax.plot(moments, values, ".-")
-    for ax, levels, values in zip(panels[len(grid.axes) :], inputs.axes, run.inputs.T):
-        ax.update_datalim([(0, levels.values[0]), (0, levels.values[-1])])
-        ax.stairs(values, time, baseline=None, color=_RUN_COLOURS[0], linewidth=1.5)
-    for ax, name in zip(panels, (*grid.names, *inputs.names)):
-        ax.set_ylabel(name)
-        ax.grid(alpha=0.3)
-    panels[0].set_title(run.reason)
-    panels[-1].set_xlabel("time" if period else "step")
-    figure.align_ylabels()
-    return figure
-
-
-@matplotlib.rc_context(_STYLE)
-def plot_curves(
-    curves: Mapping[str, Sequence[Sequence[Mapping[str, Any]]]], path: str | os.PathLike[str]
-) -> None:
-    """For each name, the curves of some seeds: their median, and the middle half of them."""
-    figure = Figure((7.2, 4), layout="constrained")
-    ax = figure.add_subplot(xlabel="steps", ylabel="reward per step")
-    for name, runs in curves.items():
-        steps = [point["step"] for point in runs[0]]
-        rewards = [[point["reward_per_step"] for point in run] for run in runs]
-        low, median, high = np.percentile(rewards, [25, 50, 75], axis=0)
-        (line,) = ax.plot(steps, median, label=name)
-        ax.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
-    ax.legend(frameon=False)
-    save(figure, Path(path))
-
-
-def _cut_at_seams(lines: Floats, axes: Sequence[Axis]) -> Floats:
-    """With a gap wherever a periodic state wraps."""
-    wraps = [
-        abs(np.diff(line)) > (a.span / 2 if a.periodic else np.inf) for a, line in zip(axes, lines)
-    ]
-    return np.insert(lines, np.flatnonzero(np.any(wraps, axis=0)) + 1, np.nan, axis=1)
 
 
 def _short(text: str) -> str:

@@ -21,7 +21,9 @@ from bddabs.errors import BddabsError
 from bddabs.files import write_atomically
 from bddabs.language.reader import read_problem
 from bddabs.refinement.simulation import Trajectory, simulate
-from bddabs.report.figures import Painter, rendered, signals
+from bddabs.report.drawing import rendered
+from bddabs.report.figures import Painter
+from bddabs.report.series import signals
 from bddabs.report.wording import described
 from bddabs.space.grid import describe
 from bddabs.space.paving import UniformPoints

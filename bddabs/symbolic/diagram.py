@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,8 +40,14 @@ class Diagram:
 
     def firsts(self, levels: Sequence[int]) -> list[int]:
         """The first node at or above each level."""
-        ascending = self.level[::-1]
-        return [len(ascending) - bisect.bisect_right(ascending, level) for level in levels]
+        known, counts = self._layers
+        return np.append(counts, 0)[known.searchsorted(levels, "right")].tolist()
+
+    @cached_property
+    def _layers(self) -> tuple[Ints, Ints]:
+        """The levels that have nodes, ascending, and how many nodes are at or below each."""
+        ends = np.flatnonzero(np.diff(self.level, append=-1))[::-1]
+        return self.level[ends], ends + 1
 
     def children(self, nodes: Ints, level: int) -> tuple[Ints, Ints]:
         """Where `nodes` lead for each value of a variable, which some of them may skip."""

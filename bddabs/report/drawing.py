@@ -1,0 +1,47 @@
+"""What all pictures share: their style, and their files."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+from bddabs.errors import UsageError
+from bddabs.files import require_writable, write_atomically
+from bddabs.native import Floats
+from bddabs.space.grid import Axis
+
+_FORMATS = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
+STYLE: Any = {"text.parse_math": False, "svg.hashsalt": "bddabs", "font.size": 9}
+RUN_COLOURS = ("#e66101", "#222222", "#d01c8b", "#8c510a")
+
+
+def require_picture(path: Path, *sources: Path) -> None:
+    if path.suffix.lower() not in _FORMATS:
+        raise UsageError(f"a picture's name ends in {', '.join(_FORMATS)}, unlike {path}")
+    require_writable(path, *sources)
+
+
+def rendered(figure: Figure, suffix: str) -> bytes:
+    buffer = io.BytesIO()
+    with matplotlib.rc_context(STYLE):
+        figure.savefig(buffer, format=suffix[1:], dpi=110, metadata=_FORMATS[suffix])
+    return buffer.getvalue()
+
+
+def save(figure: Figure, path: Path) -> None:
+    require_picture(path)
+    write_atomically(path, rendered(figure, path.suffix.lower()))
+
+
+def cut_at_seams(lines: Floats, axes: Sequence[Axis]) -> Floats:
+    """With a gap wherever a periodic state wraps."""
+    wraps = [
+        abs(np.diff(line)) > (a.span / 2 if a.periodic else np.inf) for a, line in zip(axes, lines)
+    ]
+    return np.insert(lines, np.flatnonzero(np.any(wraps, axis=0)) + 1, np.nan, axis=1)
