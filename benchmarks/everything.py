@@ -61,7 +61,7 @@ CASES = {
     "wins": f"{LOAD}c.wins({POINTS.format('{k} * 10**6')})",
     "lookup, batch": f"{LOAD}c.lookup({POINTS.format('{k} * 10**6')})",
     "step": f"{LOAD}r = c.start(); [r.step([1, 1]) for _ in range({{k}} * 10**5)]",
-    "allowed": f"{LOAD}[c.allowed([1, 1]) for _ in range({{k}} * 10**3)]",
+    "allowed": f"{LOAD}[c.allowed(x) for x in {POINTS.format('{k} * 10**3')}]",
     "to_dd": f"{LOAD}c.to_dd()",
     "ltlf": "import bddabs; bddabs.ltlf(f'G (a -> F[0, {{30 * {k}}}] b) & F c')",
     "write_hoa": "import bddabs; bddabs.write_hoa(f'G (a -> F[0, {{3 * {k}}}] b)', 'a.hoa')",
