@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -224,3 +225,11 @@ def test_the_estimate_times_the_real_plant(write, solve):
     cost = bddabs.estimate(write(REACH))
     assert cost.seconds_per_call >= 1e-5
     assert 0.4 < cost.plant_calls / solve(REACH).report["plant_calls"] < 2.5
+
+
+def test_a_scheduler_that_is_not_there(solve, monkeypatch):
+    monkeypatch.setattr("bddabs.plants.workers._CONNECT_SECONDS", 0.3)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        address = f"tcp://127.0.0.1:{taken.getsockname()[1]}"
+    with pytest.raises(bddabs.UsageError, match="no Dask scheduler answers"):
+        solve(REACH, scheduler=address)

@@ -63,9 +63,11 @@ def learn(
     if not (
         0 <= exploration <= 1
         and (discount is None or 0 < discount < 1)
-        and (steps is None or steps > 0)
+        and (steps is None or steps >= 1)
     ):
-        raise UsageError("steps must be above 0, the discount in (0, 1), and exploration in [0, 1]")
+        raise UsageError(
+            "steps must be 1 or more, the discount in (0, 1), and exploration in [0, 1]"
+        )
     limits.require(steps or 0, limits.LEARNING_STEPS, "steps", "Use fewer.")
     given = Resources.of(**resources)
     progress, (own_seed, certificate_seed) = given.progress, root_seed(seed).spawn(2)

@@ -100,9 +100,10 @@ class Processes(Workers):
     def close(self) -> None:
         with self._lock:
             self._closed = True
-        for process in self._all:
+        while self._all:
+            process = self._all.pop()
             if self._idle.qsize() == self.width:  # let the plant flush its files
-                with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+                with contextlib.suppress(OSError, ValueError, subprocess.TimeoutExpired):
                     pickle.dump(None, process.stdin)
                     process.stdin.flush()
                     process.wait(1)

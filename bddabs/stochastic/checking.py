@@ -75,7 +75,7 @@ def check(
             )
         else:
             problem = read_problem(read_source(path))
-            if text := ltl or ltlf:
+            if (text := ltlf if ltl is None else ltl) is not None:
                 _require_known(
                     atoms_of(parse_formula(text)), [r.text for r in problem.regions], "region"
                 )
