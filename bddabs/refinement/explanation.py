@@ -228,9 +228,17 @@ class _Explainer:
         least = self._trials.run(lambda r: self._diagnosis.least_deadline(r.progress))
         if least is None:
             return None
-        why = f"The deadline is too short: on this grid the least is {least:,} steps."
-        advice, source = f"Allow {least:,} steps.", self._editor.deadline(least)
-        fix = self._trials.fix(advice, source, solves=self._trials.solves(source))
+        # Unfinished pairs flatter a lazy abstraction, so its least may be a little short.
+        tried = (
+            n for n in range(least, least + 8) if self._trials.solves(self._editor.deadline(n))
+        )
+        steps = next(tried, None)
+        amount = f"{steps:,} steps" if steps else f"{least:,} steps or more"
+        why, advice = (
+            f"The deadline is too short: on this grid the least is {amount}.",
+            f"Allow {amount}.",
+        )
+        fix = self._trials.fix(advice, self._editor.deadline(steps or least), solves=bool(steps))
         return Explanation("deadline", verdict, why, advice, [fix], part="the deadline")
 
     def _out_of_reach(self) -> Explanation:
