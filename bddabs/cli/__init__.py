@@ -6,6 +6,7 @@ A command's file has `configure` and `run`, and imports what is slow inside `run
 from __future__ import annotations
 
 import argparse
+import gc
 import json
 import os
 import re
@@ -44,6 +45,7 @@ _COMMANDS = (
     learn,
     verify,
 )
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000  # imports and the parser make many, and no garbage
 _NEGATIVE = re.compile(r"-([\d.(]|pi|inf)")
 
 
@@ -65,6 +67,7 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     words = sys.argv[1:] if argv is None else argv
     # A leading space keeps argparse from taking the state -1,2 for an option.
     arguments = parser().parse_args([f" {w}" if _NEGATIVE.match(w) else w for w in words])

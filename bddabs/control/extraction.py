@@ -15,6 +15,7 @@ from bddabs.symbolic.engine import Set
 from bddabs.symbolic.layout import Field, Role
 from bddabs.symbolic.universe import Universe
 
+_WORTH_SHRINKING = 10**8  # cells; past this, it takes longer than the fixed point
 _TIE = 1e-12  # costs this close, relative to the largest, are equal
 
 
@@ -43,6 +44,8 @@ def _widest(universe: Universe, moves: Set) -> Set:
     """Keep the inputs that serve the largest block of cells in the variable order. A block with one
     input needs no nodes, and no cell gains or loses its input."""
     engine = universe.engine
+    if universe.layout.grid.size > _WORTH_SHRINKING:
+        return moves
     serving = [moves | ~engine.exists(universe.input_levels, moves)]
     for level in reversed(universe.state_levels):
         serving.append(~engine.exists([level], ~serving[-1]))

@@ -71,12 +71,9 @@ class _JoinLines(PostLex):
 
 
 @functools.cache
-def _parser() -> Lark:
+def _parser(start: str = "start") -> Lark:
     grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
-    starts = ["start", "lone_formula"]
-    return Lark(
-        grammar, parser="lalr", start=starts, postlex=_JoinLines(), propagate_positions=True
-    )
+    return Lark(grammar, parser="lalr", start=start, postlex=_JoinLines(), propagate_positions=True)
 
 
 class Document:
@@ -90,7 +87,7 @@ class Document:
         self.source = source
         self._lines = source.text.split("\n")
         try:
-            self.statements: list[Any] = _parser().parse(source.text + "\n", start).children
+            self.statements: list[Any] = _parser(start).parse(source.text + "\n").children
         except _Unbalanced as error:
             raise self.error(error.token, error.message) from None
         except (UnexpectedToken, UnexpectedCharacters) as error:

@@ -95,11 +95,11 @@ class Simulator:
         # Per call, this loop costs about as much as a small plant: `pack` is the quickest way to
         # check and copy a tuple or a list, and assignment for an array.
         pack, stride, shape = struct.Struct(f"{size}d").pack_into, 8 * size, (size,)
-        memory = after.reshape(-1).data
+        memory, array = after.reshape(-1).data, np.ndarray
         try:
             for state in map(function, *self.recipe.split(rows)):
                 try:
-                    if type(state) is np.ndarray and state.shape == shape:
+                    if type(state) is array and state.shape == shape:
                         after[row] = state
                     else:
                         pack(memory, row * stride, *state)
