@@ -40,12 +40,14 @@ def overhead(folder):
         step(x, u)
     each = (time.perf_counter() - began) / len(arguments)
     timing = median(synth(EXAMPLES / "vessel.spec", "--jobs", "1"), folder, 3)
+    default = timed(synth(EXAMPLES / "vessel.spec"), folder)
     report = timing.report
     own = each * (report["plant_calls"] + report["certificate"]["plant_calls"])
     print(
         f"vessel as a function: {report['plant_calls']:.3g} calls, {timing.seconds:.1f} s, "
         f"of which {own:.1f} s in the function; overhead {timing.seconds / own - 1:.2f} of that; "
-        f"{report['winning_cells'] / report['cells']:.1%} {report['status']}"
+        f"{report['winning_cells'] / report['cells']:.1%} {report['status']}; "
+        f"{default.seconds:.1f} s with the default jobs"
     )
 
 
