@@ -9,7 +9,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from bddabs.errors import (
+from bddabs.core.errors import (
     BddabsError,
     FileError,
     LimitError,
@@ -20,21 +20,21 @@ from bddabs.errors import (
 )
 
 if TYPE_CHECKING:
+    from bddabs.certify.simulation import simulate
+    from bddabs.certify.verification import verify
+    from bddabs.checking import check, write_hoa
     from bddabs.control.controller import Controller
     from bddabs.control.storage import load_controller
     from bddabs.estimation import estimate
-    from bddabs.export import export_controller
+    from bddabs.formats.exports import export_controller
+    from bddabs.gym.wrappers import Shield as Shield
+    from bddabs.gym.wrappers import TaskWrapper as TaskWrapper
     from bddabs.language.temporal import ltlf
-    from bddabs.learning.training import learn
-    from bddabs.learning.verification import verify
-    from bddabs.learning.wrappers import Shield as Shield
-    from bddabs.learning.wrappers import TaskWrapper as TaskWrapper
-    from bddabs.refinement.simulation import simulate
     from bddabs.report.figures import plot
     from bddabs.report.page import write_report
     from bddabs.report.series import plot_curves
     from bddabs.result import Result
-    from bddabs.stochastic.checking import check, write_hoa
+    from bddabs.solvers.learning.training import learn
     from bddabs.synthesis import synthesize
 
 __all__ = [
@@ -66,19 +66,19 @@ _HOMES = {
     "Controller": "control.controller",
     "Result": "result",
     "estimate": "estimation",
-    "export_controller": "export",
+    "export_controller": "formats.exports",
     "plot_curves": "report.series",
     "plot": "report.figures",
     "write_report": "report.page",
     "load_controller": "control.storage",
     "ltlf": "language.temporal",
-    "check": "stochastic.checking",
-    "write_hoa": "stochastic.checking",
-    "learn": "learning.training",
-    "verify": "learning.verification",
-    "Shield": "learning.wrappers",
-    "TaskWrapper": "learning.wrappers",
-    "simulate": "refinement.simulation",
+    "check": "checking",
+    "write_hoa": "checking",
+    "learn": "solvers.learning.training",
+    "verify": "certify.verification",
+    "Shield": "gym.wrappers",
+    "TaskWrapper": "gym.wrappers",
+    "simulate": "certify.simulation",
     "synthesize": "synthesis",
 }
 

@@ -13,28 +13,28 @@ from typing import Any
 import numpy as np
 import psutil
 
+from bddabs.abstraction.markov import model_of, sampling_facts
+from bddabs.abstraction.mdp import require_fits
 from bddabs.abstraction.methods import tables_of
 from bddabs.abstraction.plan import Plan, plan_of
-from bddabs.abstraction.points import root_seed
-from bddabs.abstraction.records import Records
-from bddabs.abstraction.sampled import LAZY_DEPTHS
-from bddabs.abstraction.sampler import Sampler
-from bddabs.abstraction.stopping import rule_of
+from bddabs.abstraction.sampled.records import Records
+from bddabs.abstraction.sampled.relation import LAZY_DEPTHS
+from bddabs.abstraction.sampled.sampler import Sampler
+from bddabs.abstraction.sampled.stopping import rule_of
 from bddabs.abstraction.structure import Group
 from bddabs.abstraction.tables import Rows, Table
+from bddabs.certify.certificate import runs_needed
+from bddabs.core.arrays import Floats
+from bddabs.core.resources import Resources
+from bddabs.core.seeds import root_seed
 from bddabs.language.problem import Log, Problem, Sampled
 from bddabs.language.reader import read_problem
+from bddabs.language.requirements import Ltl, Rewards
 from bddabs.language.syntax import read_source
-from bddabs.language.tasks import Ltl, Rewards
-from bddabs.native import Floats
 from bddabs.plants import open_plant
 from bddabs.plants.base import Plant, random_steps
-from bddabs.plants.black_box import BlackBox
-from bddabs.plants.log import Steps
-from bddabs.refinement.certificate import runs_needed
-from bddabs.stochastic.mdp import require_fits
-from bddabs.stochastic.models import model_of, sampling_facts
-from bddabs.work import Resources
+from bddabs.plants.black_box.plant import BlackBox
+from bddabs.plants.logs.steps import Steps
 
 _PROBE_SECONDS = 0.5
 # For encoding one listed transition, and one table row of one axis: rough, from `specs/`.

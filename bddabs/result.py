@@ -7,14 +7,14 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from bddabs.abstraction.relation import Abstraction
+from bddabs.certify.certificate import Certificate
+from bddabs.certify.repair import Outcome
 from bddabs.control.controller import Controller
-from bddabs.control.extraction import extract
-from bddabs.games.objective import Objective
-from bddabs.refinement.certificate import Certificate
-from bddabs.refinement.coverage import coverage
-from bddabs.refinement.explanation import BY_CHANCE, UNCERTIFIED, Explanation
-from bddabs.refinement.repair import Outcome
-from bddabs.stochastic.tables import Certified
+from bddabs.explain.coverage import coverage
+from bddabs.explain.explanation import BY_CHANCE, UNCERTIFIED, Explanation
+from bddabs.solvers.extraction import extract
+from bddabs.solvers.games.objective import Objective
+from bddabs.solvers.tabular import Certified
 from bddabs.symbolic.layout import PAIR, Role
 
 

@@ -12,19 +12,20 @@ from bddabs.abstraction.logged import from_log
 from bddabs.abstraction.methods import tabulate
 from bddabs.abstraction.ordering import open_universe
 from bddabs.abstraction.plan import plan_of
-from bddabs.abstraction.points import Distribution, root_seed
-from bddabs.abstraction.sampled import Sampling
-from bddabs.games.arena import Arena
-from bddabs.games.objective import Objective
+from bddabs.abstraction.sampled.points import Distribution
+from bddabs.abstraction.sampled.relation import Sampling
+from bddabs.certify.repair import solve_and_certify
+from bddabs.core.resources import Resources
+from bddabs.core.seeds import root_seed
+from bddabs.explain.explanation import explainer
 from bddabs.language.problem import Log, Opaque, Problem
 from bddabs.language.reader import read_problem
 from bddabs.language.syntax import read_source
 from bddabs.plants import open_plant
-from bddabs.refinement.explanation import explainer
-from bddabs.refinement.repair import solve_and_certify
 from bddabs.result import Result
-from bddabs.stochastic.analysis import Analysis
-from bddabs.work import Resources
+from bddabs.solvers.games.arena import Arena
+from bddabs.solvers.games.objective import Objective
+from bddabs.solvers.mdp.analysis import Analysis
 
 
 def synthesize(

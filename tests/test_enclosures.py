@@ -10,11 +10,11 @@ from strategies import numbers, predicates
 from bddabs.abstraction.methods import tabulate
 from bddabs.abstraction.ordering import layout_of
 from bddabs.abstraction.plan import plan_of
+from bddabs.core.progress import Progress
 from bddabs.space.expressions import Evaluator
 from bddabs.symbolic.engine import open_engine
 from bddabs.symbolic.layout import Role
 from bddabs.symbolic.universe import Universe
-from bddabs.work import Progress
 
 CONTINUOUS = [
     *(f"{name}({{0}})" for name in ("sin", "cos", "atan", "tanh", "abs", "-", "exp", "sqrt")),

@@ -15,7 +15,7 @@ import pytest
 from helpers import ROOT, centres, command
 
 import bddabs
-from bddabs.errors import UsageError
+from bddabs.core.errors import UsageError
 
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
 SANITIZED = [

@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 
 import bddabs
 from bddabs.abstraction.relation import Factor
-from bddabs.control.extraction import extract
-from bddabs.games import fixed_points
-from bddabs.games.arena import Arena
+from bddabs.core.progress import Progress
 from bddabs.language.problem import Source
+from bddabs.solvers.extraction import extract
+from bddabs.solvers.games import fixed_points
+from bddabs.solvers.games.arena import Arena
 from bddabs.space.grid import Axis, Grid, InputAxis, Inputs
 from bddabs.symbolic.layout import Role
-from bddabs.work import Progress
 
 seeds = st.integers(0, 2**32)
 

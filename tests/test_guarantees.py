@@ -9,13 +9,13 @@ from helpers import problem_of
 from scipy.stats import binom
 
 import bddabs
-from bddabs.abstraction.records import Records
-from bddabs.abstraction.sampler import Sampler
-from bddabs.abstraction.stopping import stopping_rule
+from bddabs.abstraction.sampled.records import Records
+from bddabs.abstraction.sampled.sampler import Sampler
+from bddabs.abstraction.sampled.stopping import stopping_rule
+from bddabs.certify import repair
+from bddabs.certify.certificate import failure_bound
 from bddabs.language.problem import Sampled
 from bddabs.plants import open_plant
-from bddabs.refinement import repair
-from bddabs.refinement.certificate import failure_bound
 
 # In both cells, a share just above mu goes to the upper cell.
 RARE_SUCCESSOR = """

@@ -142,7 +142,7 @@ def test_a_damaged_store_is_sampled_again_and_many_files_are_merged(solve, monke
     first = stored(solve(REACH, store="kept"))
     files = sorted(Path("kept").glob("*/*"), key=os.path.getsize)
     files[-1].write_bytes(files[-1].read_bytes()[:-30])
-    monkeypatch.setattr("bddabs.abstraction.store._FILES_BEFORE_MERGING", 2)
+    monkeypatch.setattr("bddabs.abstraction.sampled.store._FILES_BEFORE_MERGING", 2)
     again = solve(REACH, store="kept")
     assert (again.report["plant_calls"] > 0, stored(again)) == (True, first)
     assert not any(path.exists() for path in files[:-1])
@@ -228,7 +228,7 @@ def test_the_estimate_times_the_real_plant(write, solve):
 
 
 def test_a_scheduler_that_is_not_there(solve, monkeypatch):
-    monkeypatch.setattr("bddabs.plants.workers._CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("bddabs.plants.black_box.workers._CONNECT_SECONDS", 0.3)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         address = f"tcp://127.0.0.1:{taken.getsockname()[1]}"
     with pytest.raises(bddabs.UsageError, match="no Dask scheduler answers"):

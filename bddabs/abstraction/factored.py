@@ -15,6 +15,8 @@ from bddabs.abstraction.ordering import clusters_of
 from bddabs.abstraction.relation import Abstraction, Factor
 from bddabs.abstraction.structure import Group
 from bddabs.abstraction.tables import Range, Ranges, Rows, Table
+from bddabs.core.progress import Progress
+from bddabs.core.threads import in_order
 from bddabs.language.problem import Problem
 from bddabs.space.expressions import variables_in
 from bddabs.space.regions import Rounding
@@ -23,7 +25,6 @@ from bddabs.symbolic.layout import Field, Role
 from bddabs.symbolic.ranges import RangeRelation, by_value
 from bddabs.symbolic.rounding import cells_of
 from bddabs.symbolic.universe import Universe
-from bddabs.work import Progress, in_order
 
 _ROWS_AT_ONCE = 2**21
 

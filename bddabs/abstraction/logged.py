@@ -6,15 +6,15 @@ import math
 
 import numpy as np
 
-from bddabs import limits
 from bddabs.abstraction.relation import Abstraction, Factor
-from bddabs.errors import FileError
+from bddabs.core import limits
+from bddabs.core.arrays import Ints
+from bddabs.core.errors import FileError
+from bddabs.core.progress import Progress
 from bddabs.language.problem import Log, Problem, Sampled
-from bddabs.native import Ints
-from bddabs.plants.log import Steps
+from bddabs.plants.logs.steps import Steps
 from bddabs.symbolic.layout import TRANSITION
 from bddabs.symbolic.universe import Universe
-from bddabs.work import Progress
 
 _KEYS_AT_ONCE = 2**20
 

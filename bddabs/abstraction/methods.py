@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from bddabs.abstraction.enclosed.growth import GrowthTable
+from bddabs.abstraction.enclosed.sound import FlowTable, sound_tables
 from bddabs.abstraction.factored import Factors
-from bddabs.abstraction.growth import GrowthTable
-from bddabs.abstraction.hulls import HullTable
 from bddabs.abstraction.plan import Plan
-from bddabs.abstraction.points import branch
 from bddabs.abstraction.relation import Abstraction
-from bddabs.abstraction.sound import FlowTable, sound_tables
+from bddabs.abstraction.sampled.hulls import HullTable
 from bddabs.abstraction.tables import Table
+from bddabs.core.progress import Progress
+from bddabs.core.seeds import branch
 from bddabs.language.problem import Growth, Ode, Opaque, Problem, Sound
 from bddabs.plants import integrator_steps
 from bddabs.plants.base import Plant
 from bddabs.symbolic.universe import Universe
-from bddabs.work import Progress
 
 
 def tables_of(

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from bddabs.abstraction.structure import Group
+from bddabs.core.resources import Resources
 from bddabs.language.problem import Problem
 from bddabs.space.grid import NOTHING, Grid, Inputs
 from bddabs.symbolic.engine import open_engine
 from bddabs.symbolic.layout import Field, Layout, Role
 from bddabs.symbolic.universe import Universe
-from bddabs.work import Resources
 
 
 def blocks_of(groups: Sequence[Group]) -> list[list[int]]:

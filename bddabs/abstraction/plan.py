@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from bddabs import limits
-from bddabs.abstraction.stopping import stopping_rule
+from bddabs.abstraction.sampled.stopping import stopping_rule
 from bddabs.abstraction.structure import Group, groups_of
-from bddabs.errors import UsageError
+from bddabs.core import limits
+from bddabs.core.errors import UsageError
 from bddabs.language.problem import Opaque, Problem, Sampled
-from bddabs.language.tasks import Ltl, Rewards
+from bddabs.language.requirements import Ltl, Rewards
 
 _WORTH_FACTORING = 2 * 10**6  # pairs; fewer are sampled whole, which gives a tighter relation
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bddabs.abstraction.structure import Group
+from bddabs.core.arrays import Bools, Floats, Ints
+from bddabs.kernels.recurrence import Columns
 from bddabs.language.problem import Problem
-from bddabs.native import Bools, Floats, Ints
-from bddabs.plants.recurrence import Columns
 from bddabs.symbolic.layout import Field, Role
 
 

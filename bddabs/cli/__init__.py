@@ -28,7 +28,7 @@ from bddabs.cli import (
     synth,
     verify,
 )
-from bddabs.errors import BddabsError, LimitError
+from bddabs.core.errors import BddabsError, LimitError
 
 _COMMANDS = (
     init,

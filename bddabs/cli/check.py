@@ -10,7 +10,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from bddabs.cli.options import add_plant_options, job
-from bddabs.errors import UsageError
+from bddabs.core.errors import UsageError
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,10 +27,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from bddabs.checking import check, write_hoa
     from bddabs.cli.summary import print_rows
-    from bddabs.files import require_writable
+    from bddabs.core.files import require_writable
     from bddabs.report.wording import chance_rows
-    from bddabs.stochastic.checking import check, write_hoa
 
     for path in filter(None, (arguments.output, arguments.write_drn, arguments.write_hoa)):
         require_writable(path, *filter(None, (arguments.spec, arguments.hoa)))

@@ -10,7 +10,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 from bddabs.cli.options import add_plant_options, job
-from bddabs.limits import rounded
+from bddabs.core.limits import rounded
 
 
 def configure(parser: ArgumentParser) -> None:

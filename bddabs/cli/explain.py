@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from bddabs.cli.options import add_job_options, job
 
 if TYPE_CHECKING:
-    from bddabs.refinement.explanation import Explanation
+    from bddabs.explain.explanation import Explanation
 
 _INPUTS_SHOWN = 6
 _VERDICTS = {

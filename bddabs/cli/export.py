@@ -9,7 +9,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from bddabs.errors import UsageError
+from bddabs.core.errors import UsageError
 
 _SUFFIXES = {
     "c": ".h",
@@ -42,8 +42,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from bddabs.control.storage import load_controller
-    from bddabs.export import c, export_controller
-    from bddabs.files import require_writable
+    from bddabs.core.files import require_writable
+    from bddabs.formats.exports import c, export_controller
 
     if arguments.self_test and arguments.to != "c":
         raise UsageError("--self-test goes with --to c")

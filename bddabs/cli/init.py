@@ -11,8 +11,8 @@ import tempfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from bddabs.errors import FileError, UsageError, extra
-from bddabs.files import require_writable, write_atomically
+from bddabs.core.errors import FileError, UsageError, extra
+from bddabs.core.files import require_writable, write_atomically
 
 _TEMPLATES = Path(__file__).parent.parent / "templates"
 _LOG_ROWS = 200_000

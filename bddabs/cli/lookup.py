@@ -9,7 +9,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from bddabs.cli.states import read_state
-from bddabs.errors import UsageError
+from bddabs.core.errors import UsageError
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -12,7 +12,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from bddabs.cli.states import add_starts, read_state
-from bddabs.errors import UsageError
+from bddabs.core.errors import UsageError
 
 
 def configure(parser: ArgumentParser) -> None:

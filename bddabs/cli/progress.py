@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from bddabs.limits import rounded
-from bddabs.work import Progress
+from bddabs.core.limits import rounded
+from bddabs.core.progress import Progress
 
 _SECONDS_BETWEEN_LINES = 5
 

@@ -23,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from bddabs.control.storage import load_controller
-    from bddabs.files import require_writable
+    from bddabs.core.files import require_writable
     from bddabs.report.page import write_report
 
     output = arguments.output or Path(f"{arguments.controller.stem}.html")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from bddabs.cli.explain import rows_of
 
 if TYPE_CHECKING:
-    from bddabs.refinement.explanation import Explanation
+    from bddabs.explain.explanation import Explanation
     from bddabs.result import Result
 
 
@@ -21,7 +21,7 @@ def add_output(parser: ArgumentParser) -> None:
 
 
 def output_of(arguments: Namespace) -> Path:
-    from bddabs.files import require_writable
+    from bddabs.core.files import require_writable
 
     output = arguments.output or Path(f"{arguments.spec.stem}.ctl")
     require_writable(output, arguments.spec)

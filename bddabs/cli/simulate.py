@@ -28,9 +28,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from bddabs.certify.simulation import simulate
     from bddabs.control.storage import load_controller
     from bddabs.language.reader import read_problem
-    from bddabs.refinement.simulation import simulate
 
     controller = load_controller(arguments.controller)
     start = read_state(arguments.start, controller.grid.names)

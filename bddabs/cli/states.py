@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
-from bddabs.errors import UsageError
+from bddabs.core.errors import UsageError
 
 
 def add_starts(parser: ArgumentParser) -> None:

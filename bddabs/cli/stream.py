@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bddabs.control.controller import Controller
-from bddabs.errors import OutsideDomain, UsageError
+from bddabs.core.errors import OutsideDomain, UsageError
 
 _LONGEST_LINE = 2**16
 _TITLE_LINES = 10

@@ -20,8 +20,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from bddabs.certify.verification import verify
     from bddabs.cli.summary import print_rows
-    from bddabs.learning.verification import verify
     from bddabs.report.wording import chance_rows
 
     with job(arguments) as options:

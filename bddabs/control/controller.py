@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike
 from bddabs.control.flat import Flat
 from bddabs.control.policy import DONE, NO_INPUT, Policy
 from bddabs.control.quantiser import PYTHON, statements
-from bddabs.errors import OutsideDomain, UsageError
-from bddabs.native import Bools, Floats, Ints
+from bddabs.core.arrays import Bools, Floats, Ints
+from bddabs.core.errors import OutsideDomain, UsageError
 from bddabs.space.grid import describe
 from bddabs.symbolic.diagram import Diagram
 from bddabs.symbolic.layout import PAIR, Layout, Role

@@ -9,7 +9,7 @@ import numpy as np
 
 from bddabs.control.policy import Policy
 from bddabs.control.quantiser import PYTHON, statements
-from bddabs.native import Ints
+from bddabs.core.arrays import Ints
 from bddabs.symbolic.diagram import Diagram
 from bddabs.symbolic.layout import Bit, Layout, Role
 from bddabs.symbolic.sifting import sifted

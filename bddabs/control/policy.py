@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from bddabs.errors import FileError
-from bddabs.native import Ints
+from bddabs.core.arrays import Ints
+from bddabs.core.errors import FileError
 from bddabs.symbolic.diagram import Diagram, combine
 from bddabs.symbolic.layout import Layout, Role
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from bddabs import limits
 from bddabs.control.controller import ROOTS, Controller
-from bddabs.errors import FileError
-from bddabs.files import Format
+from bddabs.core import limits
+from bddabs.core.errors import FileError
+from bddabs.core.files import Format
 from bddabs.language.problem import Source
 from bddabs.space.grid import Axis, Grid, InputAxis, Inputs
 from bddabs.symbolic.diagram import Diagram

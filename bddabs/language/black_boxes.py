@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from bddabs import limits
-from bddabs.errors import did_you_mean
+from bddabs.core import limits
+from bddabs.core.errors import did_you_mean
 from bddabs.language.problem import Fmu, Gym, Log, Opaque, PythonFunction
 from bddabs.language.syntax import Document
 from bddabs.language.terms import Scope

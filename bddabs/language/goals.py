@@ -6,10 +6,10 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from bddabs import limits
-from bddabs.errors import did_you_mean
+from bddabs.core import limits
+from bddabs.core.errors import did_you_mean
+from bddabs.language.requirements import Ltl, Mission, Patrol, Reach, Rewards, Settle, Stay, Task
 from bddabs.language.syntax import Document, Node, read_source
-from bddabs.language.tasks import Ltl, Mission, Patrol, Reach, Rewards, Settle, Stay, Task
 from bddabs.language.temporal import read_formula, require_a_goal
 from bddabs.language.terms import Scope
 from bddabs.logic.formulas import atoms_of, is_temporal

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from bddabs.errors import Place
-from bddabs.language.tasks import Mission, Reach, Rewards, Task
-from bddabs.native import Floats
+from bddabs.core.arrays import Floats
+from bddabs.core.errors import Place
+from bddabs.language.requirements import Mission, Reach, Rewards, Task
 from bddabs.space.expressions import FALSE, Expr, variable, variables_in
 from bddabs.space.grid import Grid, InputAxis, Inputs
 from bddabs.space.regions import Region

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from bddabs import limits
-from bddabs.errors import SpecError, UsageError
+from bddabs.core import limits
+from bddabs.core.errors import SpecError, UsageError
 from bddabs.language.black_boxes import KINDS, read_black_box
 from bddabs.language.dynamics import read_growth, read_plant
 from bddabs.language.goals import Goals

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bddabs import limits
+from bddabs.core import limits
 from bddabs.language.syntax import Document
 from bddabs.language.terms import Scope
 from bddabs.space.grid import Axis, Grid, InputAxis, Inputs

@@ -11,8 +11,8 @@ from typing import Any
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 from lark.lark import PostLex
 
-from bddabs import limits
-from bddabs.errors import FileError, Place, SpecError, did_you_mean
+from bddabs.core import limits
+from bddabs.core.errors import FileError, Place, SpecError, did_you_mean
 from bddabs.language.problem import Source
 
 Node = Tree[Any]

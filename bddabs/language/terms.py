@@ -9,7 +9,7 @@ from typing import Any
 
 from lark import Token
 
-from bddabs.errors import did_you_mean
+from bddabs.core.errors import did_you_mean
 from bddabs.language.syntax import Document, Node
 from bddabs.space import expressions
 from bddabs.space.expressions import FALSE, TRUE, Expr, all_of, apply, constant, largest, smallest

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from bddabs.errors import did_you_mean
+from bddabs.core.errors import did_you_mean
 from bddabs.language.problem import Choice, Disturbance, Noise, Normal
 from bddabs.language.spaces import read_range
 from bddabs.language.syntax import Document

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bddabs import limits
-from bddabs.errors import UsageError
-from bddabs.native import Bools, Ints
+from bddabs.core import limits
+from bddabs.core.arrays import Bools, Ints
+from bddabs.core.errors import UsageError
 from bddabs.symbolic.diagram import LEAF, Diagram, distinct, tidied
 
 

@@ -12,7 +12,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
-from bddabs import limits
+from bddabs.core import limits
 from bddabs.logic.formulas import Formula, atoms_of, without_negation
 from bddabs.logic.ltlf import in_core
 from bddabs.logic.monitor import Labels, Monitor, explored

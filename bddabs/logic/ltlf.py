@@ -12,8 +12,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bddabs import limits
-from bddabs.errors import LimitError
+from bddabs.core import limits
+from bddabs.core.errors import LimitError
 from bddabs.logic.automaton import Automaton, require_small
 from bddabs.logic.formulas import Formula, atoms_of, conjunction, conjuncts, formula
 from bddabs.space.expressions import linked, walk

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bddabs import limits
-from bddabs.errors import Place, SpecError
+from bddabs.core import limits
+from bddabs.core.arrays import Bools, Floats, Ints
+from bddabs.core.errors import Place, SpecError
 from bddabs.logic.formulas import Formula, atoms_of, conjunction, formula, without_negation
 from bddabs.logic.traces import satisfied
-from bddabs.native import Bools, Floats, Ints
 
 LOST, WON = 1, 2  # of every machine and monitor; a run begins in state 0
 

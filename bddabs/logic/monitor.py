@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from bddabs import limits
+from bddabs.core import limits
+from bddabs.core.arrays import Bools, Floats, Ints
 from bddabs.logic.automaton import Automaton
 from bddabs.logic.machines import LOST, WON, Machine
-from bddabs.native import Bools, Floats, Ints
 
 _SMALLER = "Use fewer regions or temporal operators, or a shorter deadline."
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from bddabs.core.arrays import Bools, Ints
 from bddabs.logic.formulas import Formula
-from bddabs.native import Bools, Ints
 from bddabs.space.expressions import walk
 
 

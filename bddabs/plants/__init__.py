@@ -6,12 +6,12 @@ Equations are compiled. A `black_box` sends batches to a simulator (`python`, `g
 
 from __future__ import annotations
 
-from bddabs.errors import UsageError
+from bddabs.core.errors import UsageError
+from bddabs.core.resources import INLINE, Resources
 from bddabs.language.problem import Log, Ode, Opaque, Problem
 from bddabs.plants.base import Plant
-from bddabs.plants.black_box import BlackBox
+from bddabs.plants.black_box.plant import BlackBox
 from bddabs.plants.equations import EquationPlant
-from bddabs.work import INLINE, Resources
 
 
 def open_plant(problem: Problem, resources: Resources | None = None) -> Plant:

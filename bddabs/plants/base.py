@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from bddabs.core.arrays import Bools, Floats, Ints
 from bddabs.language.problem import Problem
-from bddabs.native import Bools, Floats, Ints
 
 
 class Plant(ABC):

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from bddabs import limits, native
-from bddabs.errors import LimitError
+from bddabs.core import limits
+from bddabs.core.arrays import Bools, Floats, Ints
+from bddabs.core.errors import LimitError
+from bddabs.kernels import native
+from bddabs.kernels.blocks import CLEAR, CLOSE, HIT, move_batch
+from bddabs.kernels.program import STEPS, Program, new_block
 from bddabs.language.problem import Map, Ode, Problem
-from bddabs.native import Bools, Floats, Ints
 from bddabs.plants.base import Plant, random_steps
-from bddabs.plants.blocks import CLEAR, CLOSE, HIT, move_batch
-from bddabs.plants.program import STEPS, Program, new_block
 from bddabs.plants.runge_kutta import Step, runge_kutta
 from bddabs.space.expressions import (
     Evaluator,

@@ -11,9 +11,9 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from bddabs.errors import UsageError
-from bddabs.files import require_writable, write_atomically
-from bddabs.native import Floats
+from bddabs.core.arrays import Floats
+from bddabs.core.errors import UsageError
+from bddabs.core.files import require_writable, write_atomically
 from bddabs.space.grid import Axis
 
 _FORMATS = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}

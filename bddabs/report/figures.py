@@ -17,12 +17,12 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
+from bddabs.certify.simulation import Trajectory, simulate
 from bddabs.control.controller import Controller
-from bddabs.errors import UsageError
-from bddabs.games.diagnosis import Witness
+from bddabs.core.errors import UsageError
+from bddabs.explain.diagnosis import Witness
 from bddabs.language.reader import read_problem
-from bddabs.language.tasks import Mission
-from bddabs.refinement.simulation import Trajectory, simulate
+from bddabs.language.requirements import Mission
 from bddabs.report.drawing import RUN_COLOURS, STYLE, cut_at_seams, save
 from bddabs.report.views import LOSES, Views, extent, number_of
 from bddabs.space.expressions import FALSE

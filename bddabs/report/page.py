@@ -15,12 +15,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from bddabs.certify.simulation import Trajectory, simulate
 from bddabs.control.controller import Controller
 from bddabs.control.storage import load_controller
-from bddabs.errors import BddabsError
-from bddabs.files import write_atomically
+from bddabs.core.errors import BddabsError
+from bddabs.core.files import write_atomically
 from bddabs.language.reader import read_problem
-from bddabs.refinement.simulation import Trajectory, simulate
 from bddabs.report.drawing import rendered
 from bddabs.report.figures import Painter
 from bddabs.report.series import signals

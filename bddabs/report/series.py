@@ -11,8 +11,8 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from bddabs.certify.simulation import Trajectory
 from bddabs.language.problem import Problem, period_of
-from bddabs.refinement.simulation import Trajectory
 from bddabs.report.drawing import RUN_COLOURS, STYLE, cut_at_seams, save
 
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from bddabs.control.controller import Controller
-from bddabs.errors import UsageError, did_you_mean
-from bddabs.native import Bools, Floats, Ints
+from bddabs.core.arrays import Bools, Floats, Ints
+from bddabs.core.errors import UsageError, did_you_mean
 from bddabs.space.expressions import Evaluator, Expr
 from bddabs.space.grid import Axis, Grid
 from bddabs.space.intervals import Interval

@@ -7,8 +7,8 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
 
 from bddabs.control.controller import Controller, is_from_a_table
-from bddabs.errors import FileError
-from bddabs.limits import rounded
+from bddabs.core.errors import FileError
+from bddabs.core.limits import rounded
 
 Report = Mapping[str, Any]
 

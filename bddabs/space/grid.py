@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from bddabs.native import Floats, Ints
+from bddabs.core.arrays import Floats, Ints
 from bddabs.space.expressions import (
     TRUE,
     ZERO,

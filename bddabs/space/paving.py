@@ -11,8 +11,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from bddabs.errors import SpecError
-from bddabs.native import Bools, Floats, Ints
+from bddabs.core.arrays import Bools, Floats, Ints
+from bddabs.core.errors import SpecError
 from bddabs.space.expressions import Evaluator, Expr, variables_in, walk
 from bddabs.space.grid import Axis, Grid
 from bddabs.space.intervals import Interval

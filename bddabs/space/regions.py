@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from bddabs.errors import Place
+from bddabs.core.errors import Place
 from bddabs.space.expressions import (
     FALSE,
     TRUE,

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from bddabs.native import Ints
+from bddabs.core.arrays import Ints
 
 Keys = NDArray[np.uint64]
 

@@ -8,9 +8,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, Self
 
-from bddabs.errors import UsageError, did_you_mean
+from bddabs.core.errors import UsageError, did_you_mean
+from bddabs.core.resources import address_space_left
 from bddabs.symbolic.diagram import Diagram, tidied
-from bddabs.work import address_space_left
 
 ENGINES = ("oxidd", "dd")
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bddabs import limits
-from bddabs.native import Ints
+from bddabs.core import limits
+from bddabs.core.arrays import Ints
 from bddabs.space.grid import NOTHING, Grid, Inputs
 from bddabs.symbolic.diagram import Diagram, Keys
 

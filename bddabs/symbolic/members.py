@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bddabs.native import Ints
+from bddabs.core.arrays import Ints
 from bddabs.symbolic.diagram import Diagram
 from bddabs.symbolic.layout import Layout, Role
 

@@ -13,7 +13,7 @@ import numpy as np
 from oxidd.bcdd import BCDDFunction, BCDDManager
 from oxidd.util import BooleanOperator
 
-from bddabs.errors import FileError
+from bddabs.core.errors import FileError
 from bddabs.symbolic.diagram import LEAF, Diagram
 from bddabs.symbolic.engine import Engine, Set
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from bddabs.native import Ints
+from bddabs.core.arrays import Ints
 from bddabs.symbolic.engine import Set
 from bddabs.symbolic.layout import Field, Role
 from bddabs.symbolic.universe import Universe

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from bddabs import limits
+from bddabs.core import limits
 from bddabs.space.expressions import TRUE, Expr, any_of, linked, variables_in
 from bddabs.space.grid import Grid
 from bddabs.space.paving import Paving

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from bddabs.native import Ints
+from bddabs.core.arrays import Ints
 from bddabs.symbolic.diagram import Builder, Diagram, distinct
 
 _PATIENCE = 1.3  # a level moves on while the diagram is at most this much larger than its best

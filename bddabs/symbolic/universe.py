@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from bddabs.native import Ints
+from bddabs.core.arrays import Ints
 from bddabs.symbolic.diagram import from_keys
 from bddabs.symbolic.engine import Engine, Set
 from bddabs.symbolic.layout import PAIR, Field, Layout, Role

@@ -1,0 +1,107 @@
+"""Successors from the user's growth bound, with the meaning that SCOTS gives it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bddabs.abstraction.structure import Group, closure, step_of
+from bddabs.abstraction.tables import Ranges, Rows, Table
+from bddabs.core.arrays import Floats
+from bddabs.core.errors import SpecError
+from bddabs.kernels.recurrence import Columns, Recurrence
+from bddabs.language.problem import Growth, Ode, Opaque, Problem, radius
+from bddabs.plants.base import Plant
+from bddabs.plants.runge_kutta import runge_kutta
+from bddabs.space.expressions import constant
+from bddabs.space.grid import describe
+
+_PROBES = 512
+_SLACK = 0.01  # of a cell: what integration error may add before a bound is called wrong
+
+
+class GrowthTable(Table):
+    """The flow of a cell's centre, with a box around it whose radius the user's bound gives."""
+
+    def __init__(
+        self, problem: Problem, growth: Growth, group: Group, steps: int, black_box: Plant | None
+    ) -> None:
+        self._problem, self._group, self._steps = problem, group, steps
+        self._black_box = black_box if isinstance(problem.plant, Opaque) else None
+        grid, plant = problem.grid, problem.plant
+        self._axes = {k: grid.axes[k] for k in group.involved}
+        if isinstance(plant, Opaque):
+            self.thread_safe = False
+        else:
+            self._flow = Recurrence(step_of(problem, plant, group, steps)[0])
+            self._flow.expect(group.rows * steps)
+
+        sides = dict(zip(map(radius, grid.names), growth.sides))
+        radii = {radius(grid.names[k]) for k in group.axes}
+        radii = closure(radii, sides if growth.is_ode else {})
+        sides = {r: side for r, side in sides.items() if r in radii}
+        if growth.is_ode and isinstance(plant, Ode):
+            step = runge_kutta(list(sides), list(sides.values()), constant(plant.period / steps))
+            sides = dict(zip(sides, step.end))
+        self._grow = Recurrence(sides)
+        self._growth_steps = steps if growth.is_ode else 1
+        self._grow.expect(group.rows * self._growth_steps)
+        self._refute(growth)
+
+    def fill(self, rows: Rows) -> tuple[Ranges, int]:
+        centres, radii = self._enclose(rows)
+        ranges = {}
+        for k in self._group.axes:
+            reach = np.where(radii[k] >= 0, radii[k] + self._axes[k].error, np.nan)
+            ranges[k] = [rows.cells(k, centres[k] - reach, centres[k] + reach)]
+        return ranges, len(rows.numbers)
+
+    def _centres(self, rows: Rows) -> Columns:
+        start = {axis.variable: rows.corners[k] + axis.width / 2 for k, axis in self._axes.items()}
+        return start | rows.inputs | {d.variable: d.middle for d in self._problem.disturbances}
+
+    def _enclose(self, rows: Rows) -> tuple[dict[int, Floats], dict[int, Floats]]:
+        problem, start = self._problem, self._centres(rows)
+        start |= {radius(a.name): a.width / 2 + a.error for a in problem.grid.axes}
+        start |= {radius(d.name): (d.high - d.low) / 2 for d in problem.disturbances}
+        grown = self._grow.run(start, self._growth_steps)
+        radii = {k: grown[radius(self._axes[k].name)] for k in self._group.axes}
+        return self._advance(rows, start), radii
+
+    def _advance(self, rows: Rows, start: Columns) -> dict[int, Floats]:
+        problem, count = self._problem, len(rows.numbers)
+        if self._black_box:
+            drawn = [*problem.grid.variables, *(d.variable for d in problem.disturbances)]
+            points = np.array([np.broadcast_to(start[x], count) for x in drawn])
+            return dict(
+                enumerate(self._black_box.step(points, rows.numbers % problem.inputs.size)[0])
+            )
+        end = self._flow.run(start, self._steps)
+        return {k: np.broadcast_to(end[self._axes[k].variable], count) for k in self._group.axes}
+
+    def _refute(self, growth: Growth) -> None:
+        """Try the corners of random cells, so that a plainly wrong bound proves nothing."""
+        problem, group, rng = self._problem, self._group, np.random.default_rng(0)
+        rows = Rows(problem, group, rng.integers(group.rows, size=_PROBES))
+        centres, radii = self._enclose(rows)
+        start = self._centres(rows)
+        spreads = {a.variable: a.width / 2 + a.error for a in self._axes.values()}
+        spreads |= {d.variable: (d.high - d.low) / 2 for d in problem.disturbances}
+        for x, spread in spreads.items():
+            start[x] = start[x] + spread * (1 - 1e-6) * rng.choice([-1, 1], _PROBES)
+        ends = self._advance(rows, start)
+        usable = np.all([r.finite & r.inside for (r,) in self.fill(rows)[0].values()], axis=0)
+        for k in group.axes:
+            axis, gap = self._axes[k], np.abs(ends[k] - centres[k])
+            if axis.periodic:
+                gap = np.abs((gap + axis.span / 2) % axis.span - axis.span / 2)
+            allowed = np.broadcast_to(radii[k], _PROBES)
+            if len(wrong := np.flatnonzero(usable & (gap > allowed + _SLACK * axis.pitch))):
+                row = wrong[0]
+                idle = {self._axes[j].variable for j in group.shifted}
+                shown = {x.value: values[row] for x, values in start.items() if x not in idle}
+                raise SpecError(
+                    f"this bound is too small: from {describe(tuple(shown), shown.values())}, "
+                    f"{axis.name} ends {gap[row]:.4g} from where the cell's centre does, but its "
+                    f"radius is {allowed[row]:.4g}. Correct it, or use 'abstraction sound'",
+                    growth.place,
+                )

@@ -1,0 +1,106 @@
+"""Factored sampling: each row of a table gets the hull of the cells that its points reach."""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+
+from bddabs.abstraction.sampled.stopping import quiet_points
+from bddabs.abstraction.structure import Group, step_of
+from bddabs.abstraction.tables import Range, Ranges, Rows, Table
+from bddabs.core.arrays import Ints
+from bddabs.core.seeds import stream
+from bddabs.kernels.recurrence import Recurrence
+from bddabs.language.problem import Map, Ode, Problem
+from bddabs.space.expressions import largest, smallest
+from bddabs.space.intervals import Interval
+
+_POINTS_AT_ONCE = 2**15
+
+
+class HullTable(Table):
+    """A row is done after a batch that adds nothing. The j-th batch has the rule's n_j points."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        plant: Ode | Map,
+        group: Group,
+        *,
+        steps: int,
+        mu: float,
+        delta: float,
+        seed: np.random.SeedSequence,
+    ) -> None:
+        self._problem, self._group, self._steps, self._seed = problem, group, steps, seed
+        self._rule = mu, delta, group.rows
+        self.chunk = max(1, 8 * _POINTS_AT_ONCE // self._batch(1))
+        updates, path = step_of(problem, plant, group, steps)
+        self._paths = {}
+        for k in group.axes if problem.checks_path else ():
+            x = problem.grid.variables[k]
+            self._paths[k] = hull = Interval.named(f"path of {x.value}")
+            updates[hull.low] = smallest(hull.low, path[x].low)
+            updates[hull.high] = largest(hull.high, path[x].high)
+        self._flow = Recurrence(updates)
+        self._flow.expect(2 * group.rows * steps * self._batch(1))
+
+    def _batch(self, stage: int) -> int:
+        return int(quiet_points(*self._rule, stage))
+
+    def fill(self, rows: Rows) -> tuple[Ranges, int]:
+        rng = stream(self._seed, int(rows.numbers[0]))
+        pending = np.arange(len(rows.numbers))
+        hulls = self._draw(rng, rows.numbers, self._batch(1))
+        calls = len(pending) * self._batch(1)
+        for stage in itertools.count(1):
+            found = self._draw(rng, rows.numbers[pending], self._batch(stage))
+            calls += len(pending) * self._batch(stage)
+            grew, usable = np.zeros(len(pending), bool), np.ones(len(pending), bool)
+            for hull, new in zip(*(itertools.chain(*ranges.values()) for ranges in (hulls, found))):
+                old = Range(*(column[pending] for column in hull))
+                merged = old.hull(new)
+                grew |= (merged.first < old.first) | (merged.last > old.last)
+                usable &= merged.finite & merged.inside
+                for column, values in zip(hull, merged):
+                    column[pending] = values
+            if not len(pending := pending[grew & usable]):
+                break
+        return hulls, calls
+
+    def _draw(self, rng: np.random.Generator, numbers: Ints, points: int) -> Ranges:
+        """The hulls of `points` fresh points for each of these rows."""
+        rows = Rows(self._problem, self._group, numbers)
+        size = max(1, _POINTS_AT_ONCE // len(numbers))
+        hulls = self._draw_once(rng, rows, min(size, points))
+        for first in range(size, points, size):
+            more = self._draw_once(rng, rows, min(size, points - first))
+            hulls = {k: list(map(Range.hull, hulls[k], more[k])) for k in hulls}
+        return hulls
+
+    def _draw_once(self, rng: np.random.Generator, rows: Rows, points: int) -> Ranges:
+        axes, shape = self._problem.grid.axes, (points, len(rows.numbers))
+        start = dict(rows.inputs)
+        for k, corner in rows.corners.items():
+            spread = rng.uniform(-axes[k].error, axes[k].width + axes[k].error, shape)
+            start[axes[k].variable] = corner + spread
+        start |= {d.variable: rng.uniform(d.low, d.high, shape) for d in self._problem.disturbances}
+        start |= {end: start[axes[k].variable] for k, hull in self._paths.items() for end in hull}
+        after = self._flow.run(start, self._steps)
+        ranges = {}
+        for k in self._group.axes:
+            end, error = np.broadcast_to(after[axes[k].variable], shape), axes[k].error
+            whole = (
+                np.abs(end - np.rint(end)).max(axis=0) <= axes[k].tolerance
+                if axes[k].integer
+                else False
+            )
+            ranges[k] = [
+                rows.cells(k, end.min(axis=0) - error, end.max(axis=0) + error, whole=whole)
+            ]
+            if hull := self._paths.get(k):
+                ranges[k].append(
+                    rows.cells(k, after[hull.low].min(axis=0), after[hull.high].max(axis=0))
+                )
+        return ranges

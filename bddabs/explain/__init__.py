@@ -1,0 +1,1 @@
+"""Why there is no controller, and which change to the spec gives one."""

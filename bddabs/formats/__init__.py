@@ -1,0 +1,1 @@
+"""Other tools' files: exports of a controller, DRN models and HOA automata."""

@@ -1,0 +1,31 @@
+"""A controller in other forms, all made from its flat form. One file for each target."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+from bddabs.control.controller import Controller
+from bddabs.core.errors import UsageError, did_you_mean
+from bddabs.formats.exports import c, dddmp, dot, listings, python
+
+TARGETS = {
+    "c": c.write,
+    "python": python.write,
+    "csv": listings.write_csv,
+    "dtcontrol": listings.write_dtcontrol,
+    "scots": listings.write_scots,
+    "dddmp": dddmp.write,
+    "dot": dot.write,
+}
+
+
+def export_controller(
+    controller: Controller, to: str, path: str | os.PathLike[str]
+) -> dict[str, Any]:
+    """Write the controller's certified choice to `path`, and give some figures about it."""
+    if to not in TARGETS:
+        hint = did_you_mean(to, TARGETS) or f"; the targets are {', '.join(TARGETS)}"
+        raise UsageError(f"unknown target '{to}'{hint}")
+    return TARGETS[to](controller, Path(path))

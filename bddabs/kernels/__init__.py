@@ -1,0 +1,1 @@
+"""From expressions and plain functions to machine code, and its cache."""

@@ -1,0 +1,77 @@
+"""Updates applied again and again to columns of values: in NumPy, or compiled when that pays."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bddabs.core import limits
+from bddabs.core.arrays import Floats
+from bddabs.kernels import native
+from bddabs.kernels.blocks import copy
+from bddabs.kernels.native import Routine
+from bddabs.kernels.program import Program, new_block
+from bddabs.kernels.trigonometry import LANES
+from bddabs.space.expressions import Evaluator, Expr, invariant_parts, variables_in, walk
+
+Columns = dict[Expr, Any]
+
+# Compiling one operation takes as long as NumPy needs for about four times this many values, and
+# the kernel then serves each later run of the spec.
+_WORTH_COMPILING = 10**6
+
+
+class Recurrence:
+    def __init__(self, updates: Mapping[Expr, Expr]) -> None:
+        self._updates = dict(updates)
+        sides = list(updates.values())
+        self._fixed = sorted(variables_in(*sides) - set(updates), key=lambda x: x.value)
+        self._held = invariant_parts(sides, self._fixed)
+        self._hold = Evaluator(self._fixed, self._held)
+        self._step = Evaluator([*updates, *self._held], sides)
+        self._compiled = False
+
+    def expect(self, row_steps: float) -> None:
+        """Prepare for this many rows times steps in all."""
+        operations = len(walk(self._updates.values()))
+        self._compiled = row_steps > _WORTH_COMPILING and operations < limits.KERNEL_OPERATIONS // 2
+        if self._compiled:
+            self._kernels  # noqa: B018 (compile now, and not in a timed thread)
+
+    @cached_property
+    def _kernels(self) -> tuple[Program, native.Kernel]:
+        return Program([*self._updates, *self._held], self._updates), native.kernel(_iterate)
+
+    def run(self, start: Columns, steps: int) -> Columns:
+        """`start`, which has every variable, with the updated ones replaced."""
+        values = [start[x] for x in self._updates]
+        held = self._hold(*(start[x] for x in self._fixed))
+        if self._compiled:
+            program, iterate = self._kernels
+            table = np.array(np.broadcast_arrays(*values, *held), np.float64)
+            iterate(
+                program.kernel, program.constants, steps, new_block(program.rows),
+                table, len(table), len(values), table[0].size,
+            )  # fmt: skip
+            values = list(table[: len(values)])
+        else:
+            for _ in range(steps):
+                values = self._step(*values, *held)
+        return start | dict(zip(self._updates, values))
+
+
+def _iterate(
+    flow: Routine, constants: Floats, steps: int, block: Floats,
+    table: Floats, rows: int, updated: int, count: int,
+) -> None:  # fmt: skip
+    for block_number in range((count + LANES - 1) // LANES):
+        first = block_number * LANES
+        used = min(LANES, count - first)
+        for row in range(rows):
+            copy(table, row * count + first, block, row * LANES, used)
+        flow(block, constants, steps)
+        for row in range(updated):
+            copy(block, row * LANES, table, row * count + first, used)

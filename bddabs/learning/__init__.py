@@ -1,1 +1,0 @@
-"""Learning under a task by stepping the plant, verifying what was learned, and shielding it."""

@@ -1,0 +1,161 @@
+"""A plant that can only be called. Batches are cut into pieces, which workers answer."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bddabs.core import limits
+from bddabs.core.arrays import Bools, Floats, Ints
+from bddabs.core.errors import PlantError
+from bddabs.core.resources import INLINE, Resources
+from bddabs.language.problem import Opaque, Problem
+from bddabs.plants.base import Plant, random_steps
+from bddabs.plants.black_box import requests
+from bddabs.plants.black_box.simulator import Recipe
+from bddabs.plants.black_box.workers import Cluster, Died, Processes, Workers
+
+_PROBES = 8
+_SHORTEST_PIECE, _LONGEST_PIECE = 0.002, 0.25  # seconds
+_RANDOM_PIECE = 1024  # rows with one seed; fixed, so that the answers do not depend on timing
+
+
+class BlackBox(Plant):
+    def __init__(self, problem: Problem, target: Opaque, resources: Resources) -> None:
+        self._problem, self._resources = problem, resources
+        uncertain = tuple(d.name for d in problem.disturbances)
+        self._recipe = Recipe(target, problem.grid.names, problem.inputs, uncertain)
+        self._parcel = requests.Parcel(os.urandom(16).hex(), self._recipe)
+        self._pool: ThreadPoolExecutor | None = None
+        self._calls, self._seconds = 0, 0.0
+        self._workers = Workers() if resources.scheduler == INLINE else Processes(resources.jobs)
+        try:
+            self._examine()
+            if resources.scheduler not in (None, INLINE):
+                self._workers.close()
+                self._workers = Cluster(str(resources.scheduler), resources.patience)
+        except BaseException:
+            self.close()
+            raise
+        if resources.scheduler != INLINE:
+            self._pool = ThreadPoolExecutor(self._workers.width)
+
+    def _examine(self) -> None:
+        """The probe runs on this machine, where it shows which files the plant needs."""
+        states, inputs = random_steps(self._problem, _PROBES)
+        rows = self._rows(states, self._problem.inputs.table[:, inputs])
+        pitches = np.array([axis.pitch for axis in self._problem.grid.axes])
+        with self._watched(rows):
+            answers, self._files = self._workers.run(
+                self._resources.patience, requests.examine, self._parcel, rows, pitches
+            )
+        with np.errstate(all="ignore"):
+            self._answers = (
+                None if self._problem.random else np.round(answers / pitches, 3).tolist()
+            )
+        self._piece(rows, 0)  # timed, now that the plant is warm
+
+    @property
+    def seconds_per_call(self) -> float:
+        return max(self._seconds / max(self._calls, 1), 1e-9)
+
+    @property
+    def width(self) -> int:
+        return self._workers.width
+
+    def threads(self, jobs: int) -> int:
+        return 3 if self._pool else 1  # enough that the workers never wait for a batch
+
+    def identity(self) -> object:
+        """The probe's answers reveal most changes that its files do not, as in a library."""
+        target = asdict(self._recipe.target)
+        settings = {key: value for key, value in target.items() if key not in ("path", "place")}
+        return self._recipe.label, settings, sorted(self._files.values()), self._answers
+
+    def known_chances(self) -> Floats | None:
+        """Rows of state, input, next state and probability, if the plant lists them."""
+        return self._run(self._resources.patience, requests.chances)
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown(wait=False, cancel_futures=True)
+        self._workers.close()
+
+    def step(
+        self, states: Floats, inputs: Ints, rng: np.random.Generator | None = None
+    ) -> tuple[Floats, Bools]:
+        return self.apply(states, self._problem.inputs.table[:, inputs], rng)
+
+    def apply(
+        self, states: Floats, values: Floats, rng: np.random.Generator | None = None
+    ) -> tuple[Floats, Bools]:
+        rows, each = self._rows(states, values), self.seconds_per_call
+        share = max(len(rows) / self.width, _SHORTEST_PIECE / each)
+        size = math.ceil(min(share, _LONGEST_PIECE / each, 16 * self._calls))
+        size = _RANDOM_PIECE if self._problem.random else size
+        pieces = [rows[first : first + size] for first in range(0, len(rows), size)]
+        seeds = [0] * len(pieces)
+        if rng and self._problem.random:
+            seeds = rng.integers(2**63, size=len(pieces)).tolist()
+        answers = (self._pool.map if self._pool else map)(self._piece, pieces, seeds)
+        return np.vstack(list(answers)).T.copy(), np.zeros(len(rows), bool)
+
+    def _rows(self, states: Floats, values: Floats) -> Floats:
+        x, d = np.vsplit(states, [len(self._problem.grid.axes)])
+        return np.vstack([x, values, d]).T.copy()
+
+    def _piece(self, rows: Floats, seed: int, tries: int = 2) -> Floats:
+        """A worker's death costs this piece. If it dies again, halving finds the row to blame."""
+        limit = self._resources.patience + 10 * len(rows) * self.seconds_per_call
+        with self._watched(rows):
+            try:
+                after, seconds = self._run(limit, requests.step, rows, seed)
+            except Died:
+                if tries > 1:
+                    return self._piece(rows, seed, tries - 1)
+                if len(rows) == 1 or isinstance(self._workers, Cluster):
+                    raise
+                halves = enumerate(np.array_split(rows, 2))
+                return np.vstack([self._piece(half, 2 * seed + k, 1) for k, half in halves])
+        self._calls, self._seconds = self._calls + len(rows), self._seconds + seconds
+        self._resources.progress.called(len(rows))
+        return after
+
+    def _run(self, limit: float, task: Callable[..., Any], *arguments: Any) -> Any:
+        parcel = replace(self._parcel, shipped=isinstance(self._workers, Cluster))
+        try:
+            return self._workers.run(limit, task, parcel, *arguments)
+        except requests.NotLoaded:
+            parcel = replace(parcel, files=self._shipment())
+            return self._workers.run(limit, task, parcel, *arguments)
+
+    def _shipment(self) -> dict[str, bytes]:
+        folder = Path(os.path.abspath(self._recipe.folder))
+        paths = [path for path in self._files if path.is_relative_to(folder)]
+        size = sum(path.stat().st_size for path in paths)
+        advice = "Put its data where every worker can read it, outside the plant's folder."
+        limits.require(size, limits.SHIPPED_BYTES, "bytes in the plant's files", advice)
+        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+    @contextlib.contextmanager
+    def _watched(self, rows: Floats) -> Iterator[None]:
+        label, patience = self._recipe.label, self._resources.patience
+        try:
+            yield
+        except Died as death:
+            raise PlantError(
+                f"{label} crashed its process ({death}) {self._recipe.at(rows)}"
+            ) from None
+        except TimeoutError:
+            raise PlantError(
+                f"{label} hangs: it is over {patience:g} s late {self._recipe.at(rows)}. "
+                "If it is only slow, raise --patience"
+            ) from None

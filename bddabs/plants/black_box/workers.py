@@ -1,0 +1,184 @@
+"""Where a black box's tasks run: in this process, in processes of its own, or on a Dask cluster."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.metadata
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from bddabs.core.errors import BddabsError, UsageError, extra
+
+_CONNECT_SECONDS = 10
+
+
+class Died(Exception):
+    """The worker ended before it answered."""
+
+
+class Workers:
+    """Runs tasks in this process."""
+
+    width = 1  # how many tasks run at once
+
+    def run(self, seconds: float, task: Callable[..., Any], *arguments: Any) -> Any:
+        """The task's answer. Raises `Died`, or `TimeoutError` after `seconds`."""
+        return task(*arguments)
+
+    def close(self) -> None:
+        pass
+
+
+class Processes(Workers):
+    """Plain child processes: they need no `__main__` guard, and one can be killed alone."""
+
+    def __init__(self, count: int) -> None:
+        self.width = count
+        self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        self._idle: queue.LifoQueue[Any] = queue.LifoQueue()
+        self._all: list[Any] = []
+        self._closed = False
+        self._lock = threading.Lock()
+        for _ in range(count):
+            self._idle.put(None)
+
+    def _start(self) -> Any:
+        paths = os.pathsep.join(path or os.getcwd() for path in sys.path)
+        threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+        with self._lock:
+            if self._closed:
+                raise InterruptedError
+            self._all.append(
+                subprocess.Popen(
+                    [sys.executable, "-P", "-B", "-c", f"import {__name__} as w; w.serve()"],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    env={
+                        **threads,
+                        **os.environ,
+                        "PYTHONPATH": paths,
+                        "TMPDIR": self._scratch.name,
+                    },
+                    start_new_session=True,  # Ctrl-C is for the parent, which then ends them
+                )
+            )
+            return self._all[-1]
+
+    def run(self, seconds: float, task: Callable[..., Any], *arguments: Any) -> Any:
+        process, late = self._idle.get(), threading.Event()
+
+        def give_up() -> None:
+            late.set()
+            process.kill()
+
+        timer = threading.Timer(seconds, give_up)
+        timer.daemon = True
+        try:
+            process = process or self._start()
+            timer.start()
+            try:
+                pickle.dump((task, arguments), process.stdin, pickle.HIGHEST_PROTOCOL)
+                process.stdin.flush()
+                answer = pickle.load(process.stdout)
+            except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+                status, process = process.wait(), None
+                raise (TimeoutError() if late.is_set() else Died(f"status {status}")) from None
+        finally:
+            timer.cancel()
+            self._idle.put(process)
+        if isinstance(answer, BddabsError):
+            raise answer
+        return answer
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        while self._all:
+            process = self._all.pop()
+            if self._idle.qsize() == self.width:  # let the plant flush its files
+                with contextlib.suppress(OSError, ValueError, subprocess.TimeoutExpired):
+                    pickle.dump(None, process.stdin)
+                    process.stdin.flush()
+                    process.wait(1)
+            process.kill()
+            with contextlib.suppress(OSError), process:
+                pass
+        self._scratch.cleanup()
+
+
+def serve() -> None:
+    """A child process's whole life."""
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # a plant may print
+    sys.stdout = sys.stderr
+    inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def listen() -> None:
+        try:
+            while request := pickle.load(requests):
+                inbox.put(request)
+            inbox.put(None)
+        except (EOFError, pickle.UnpicklingError):  # the parent is gone, and the plant may be hung
+            os._exit(1)
+
+    threading.Thread(target=listen, daemon=True).start()
+    for task, arguments in iter(inbox.get, None):
+        try:
+            answer = task(*arguments)
+        except BddabsError as error:
+            answer = error
+        pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
+        answers.flush()
+
+
+class Cluster(Workers):
+    """Dask itself runs the task of a worker that dies again."""
+
+    def __init__(self, address: str, seconds: float) -> None:
+        self._dask = extra("distributed", "dask")
+        try:
+            self._client = self._dask.Client(
+                address, timeout=_CONNECT_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise UsageError(f"no Dask scheduler answers at {address}: {error}") from error
+        try:
+            self._client.wait_for_workers(1, timeout=seconds)
+            # A task that a worker cannot import would hang.
+            theirs = self._client.run(importlib.metadata.version, "bddabs").values()
+        except (ImportError, TimeoutError):
+            theirs = [None]
+        if set(theirs) != {ours := importlib.metadata.version("bddabs")}:
+            self.close()
+            raise UsageError(f"the cluster at {address} needs workers, each with bddabs {ours}")
+        self.width = 2 * sum(self._client.nthreads().values())  # so that one is always on its way
+
+    def run(self, seconds: float, task: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            answer = self._client.submit(_guarded, task, *arguments, pure=False).result(seconds)
+        except self._dask.KilledWorker as error:
+            raise Died("a Dask worker") from error
+        except (self._dask.CancelledError, self._dask.comm.CommClosedError) as error:
+            raise UsageError(f"the Dask cluster went away: {error!r}") from error
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _guarded(task: Callable[..., Any], *arguments: Any) -> Any:
+    """Returns an error, which keeps it out of the cluster's logs."""
+    try:
+        return task(*arguments)
+    except Exception as error:
+        return error

@@ -1,0 +1,1 @@
+"""Recorded runs, which can be read and not stepped."""

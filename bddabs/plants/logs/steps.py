@@ -1,0 +1,90 @@
+"""The steps that a log shows, block by block."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bddabs.core.arrays import Bools, Floats, Ints
+from bddabs.language.problem import Log, Problem
+from bddabs.plants.logs.columns import Block, Columns
+from bddabs.space.grid import InputAxis
+
+_OFF_LEVEL = 0.02  # of the gap between two levels: more than a log's rounding
+_OFF_BEAT = 0.25  # of the usual time between rows
+_SKIPPED = (
+    "lack a value",
+    "have an input that is none of the spec's levels",
+    "begin outside the domain",
+    "are followed by a jump in time",
+)
+
+
+class Steps:
+    """Yields the numbers of pairs, and of the cells that they led to or `OUTSIDE`.
+
+    Without columns for the next state, it is the next row's, within one episode.
+    """
+
+    def __init__(self, problem: Problem, log: Log) -> None:
+        self._grid, self._inputs = problem.grid, problem.inputs
+        self._columns = Columns(log.path, problem.grid.names, problem.inputs.names, log.aliases)
+        self._beat: float | None = None
+        self.rows = 0
+        self.trajectories = False
+        self.skipped = dict.fromkeys(_SKIPPED, 0)
+
+    def __iter__(self) -> Iterator[tuple[Ints, Ints]]:
+        names, last = self._grid.names, None
+        for block in self._columns.blocks():
+            if not len(block[names[0]]):
+                continue
+            self.rows += len(block[names[0]])
+            self.trajectories = f"{names[0]}'" not in block
+            if self.trajectories:
+                own = block
+                if last:
+                    block = {n: np.concatenate([last[n], v]) for n, v in own.items() if n in last}
+                last = {name: values[-1:] for name, values in own.items()}
+            x = np.array([block[name] for name in names])
+            cells, whole = self._grid.locate(x), ~np.isnan(x).any(axis=0)
+            if self.trajectories:
+                usable = self._consecutive(block, len(cells) - 1)
+                cells, after, whole = cells[:-1], cells[1:], whole[:-1] & whole[1:]
+            else:
+                x, usable = np.array([block[f"{name}'"] for name in names]), np.ones_like(whole)
+                after, whole = self._grid.locate(x), whole & ~np.isnan(x).any(axis=0)
+            pairs, on_level = cells, np.ones_like(whole)
+            for axis in self._inputs.axes:
+                u = block[axis.name][: len(cells)]
+                index, near = _level(axis, u)
+                pairs, on_level = pairs * len(axis.values) + index, on_level & near
+                whole = whole & ~np.isnan(u)
+            for why, good in zip(self.skipped, (whole, on_level, cells >= 0)):
+                self.skipped[why] += int(np.count_nonzero(usable & ~good))
+                usable &= good
+            yield pairs[usable], after[usable]
+
+    def _consecutive(self, block: Block, count: int) -> Bools:
+        """Which rows are followed by the next sample of the same episode."""
+        same = np.ones(count, bool)
+        if (episodes := block.get("episode")) is not None:
+            # A label that stands only on an episode's first row leaves the others blank.
+            blank = episodes == "" if episodes.dtype.kind == "U" else episodes != episodes
+            same &= (episodes[1:] == episodes[:-1]) | blank[1:]
+        if "time" in block:
+            gaps = np.diff(block["time"])
+            if self._beat is None and (onward := same & (gaps > 0)).any():
+                self._beat = float(np.median(gaps[onward]))
+            regular = np.abs(gaps / (self._beat or np.nan) - 1) <= _OFF_BEAT
+            self.skipped[_SKIPPED[-1]] += int(np.count_nonzero(same & ~regular))
+            same &= regular
+        return same
+
+
+def _level(axis: InputAxis, u: Floats) -> tuple[Ints, Bools]:
+    values = np.array(axis.values)
+    index = np.searchsorted((values[1:] + values[:-1]) / 2, u)
+    gap = np.diff(values).min() if len(values) > 1 else abs(values[0]) or 1
+    return index, np.abs(u - values[index]) <= _OFF_LEVEL * gap

@@ -1,0 +1,1 @@
+"""Tabular learning under a task, by stepping the plant."""

@@ -1,0 +1,1 @@
+"""A spec's requirement, compiled once into the `Task` that every solver reads."""
