@@ -27,15 +27,14 @@ if TYPE_CHECKING:
     from bddabs.control.storage import load_controller
     from bddabs.estimation import estimate
     from bddabs.formats.exports import export_controller
-    from bddabs.gym.wrappers import Shield as Shield
-    from bddabs.gym.wrappers import TaskWrapper as TaskWrapper
+    from bddabs.gym.shield import Shield as Shield
+    from bddabs.gym.task_wrapper import TaskWrapper as TaskWrapper
     from bddabs.language.temporal import ltlf
     from bddabs.report.figures import plot
     from bddabs.report.page import write_report
     from bddabs.report.series import plot_curves
     from bddabs.result import Result
-    from bddabs.solvers.learning.training import learn
-    from bddabs.synthesis import synthesize
+    from bddabs.synthesis import learn, synthesize
 
 __all__ = [
     "BddabsError",
@@ -74,10 +73,10 @@ _HOMES = {
     "ltlf": "language.temporal",
     "check": "checking",
     "write_hoa": "checking",
-    "learn": "solvers.learning.training",
+    "learn": "synthesis",
     "verify": "certify.verification",
-    "Shield": "gym.wrappers",
-    "TaskWrapper": "gym.wrappers",
+    "Shield": "gym.shield",
+    "TaskWrapper": "gym.task_wrapper",
     "simulate": "certify.simulation",
     "synthesize": "synthesis",
 }

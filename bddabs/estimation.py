@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
 
-from bddabs.abstraction.markov import model_of, sampling_facts
+from bddabs.abstraction.job import Job, open_job
+from bddabs.abstraction.markov import MarkovModel
 from bddabs.abstraction.mdp import require_fits
 from bddabs.abstraction.methods import tables_of
 from bddabs.abstraction.plan import Plan, plan_of
+from bddabs.abstraction.sampled.points import ExtremePoints
 from bddabs.abstraction.sampled.records import Records
 from bddabs.abstraction.sampled.relation import LAZY_DEPTHS
 from bddabs.abstraction.sampled.sampler import Sampler
@@ -26,14 +26,9 @@ from bddabs.abstraction.tables import Rows, Table
 from bddabs.certify.certificate import runs_needed
 from bddabs.core.arrays import Floats
 from bddabs.core.resources import Resources
-from bddabs.core.seeds import root_seed
-from bddabs.language.problem import Log, Problem, Sampled
-from bddabs.language.reader import read_problem
-from bddabs.language.requirements import Ltl, Rewards
-from bddabs.language.syntax import read_source
-from bddabs.plants import open_plant
-from bddabs.plants.base import Plant, random_steps
-from bddabs.plants.black_box.plant import BlackBox
+from bddabs.language.problem import Problem, Sampled
+from bddabs.language.reader import load_problem
+from bddabs.plants.base import random_steps
 from bddabs.plants.logs.steps import Steps
 
 _PROBE_SECONDS = 0.5
@@ -64,20 +59,17 @@ class Estimate:
 
 def estimate(spec: str | os.PathLike[str], *, seed: int = 0, **resources: Any) -> Estimate:
     """Time the real plant on a small part of the work. A hopeless spec raises `LimitError`."""
-    problem, given = read_problem(read_source(Path(spec))), Resources.of(**resources)
-    if problem.noisy or isinstance(problem.task, Ltl | Rewards):
-        require_fits(problem.pairs)
-        plan, probe, unit = Plan([], False, problem.pairs, False), _counts, "transition"
-    else:
-        plan = plan_of(problem)
-        probe, unit = (_tables, "row") if plan.factored else (_pairs, "transition")
-    runs, each = runs_needed(problem.certify) if problem.certify else 0, None
-    if isinstance(problem.plant, Log):
-        seconds, calls, listed = _log(problem, problem.plant)
-    else:
-        with contextlib.closing(open_plant(problem, given)) as plant:
-            seconds, calls, listed = probe(problem, plan, plant, root_seed(seed), given.jobs)
-        each = plant.seconds_per_call if isinstance(plant, BlackBox) else None
+    problem = load_problem(spec)
+    with open_job(problem, Resources.of(**resources), seed) as job:
+        if problem.noisy or job.task.stages is None:
+            require_fits(problem.pairs)
+            plan, probe, unit = Plan([], False, problem.pairs, False), _counts, "transition"
+        else:
+            plan = plan_of(problem)
+            probe, unit = (_tables, "row") if plan.factored else (_pairs, "transition")
+        runs = runs_needed(problem.certify) if problem.certify else 0
+        log = job.plant.recorded()
+        seconds, calls, listed = _log(problem, log) if log else probe(job, plan)
     memory = psutil.Process().memory_info().rss + _ENGINE_BYTES + listed * _BYTES_AS_NODES[unit]
     return Estimate(
         cells=problem.grid.size,
@@ -87,61 +79,58 @@ def estimate(spec: str | os.PathLike[str], *, seed: int = 0, **resources: Any) -
         plant_calls=round(calls),
         seconds=float(seconds + listed * _SECONDS[unit]),
         memory=round(memory + min(listed, _LISTED_AT_ONCE) * _BYTES_WHILE_LISTED[unit]),
-        seconds_per_call=each,
+        seconds_per_call=job.plant.seconds_per_call,
         certificate_runs=runs,
     )
 
 
-def _log(problem: Problem, log: Log) -> Floats:
+def _log(problem: Problem, log: Steps) -> Floats:
     """Its length is not known before it is read, so it is read."""
     began = time.perf_counter()
-    steps = sum(len(pairs) for pairs, _ in Steps(problem, log))
+    steps = sum(len(pairs) for pairs, _ in log)
     return np.array([time.perf_counter() - began, 0, min(steps, _SUCCESSORS * problem.pairs)])
 
 
-def _pairs(
-    problem: Problem, plan: Plan, plant: Plant, seed: np.random.SeedSequence, jobs: int
-) -> Floats:
-    rule, rng = rule_of(problem), np.random.default_rng(seed)
-    calls = plan.rows * rule.fewest_points * _STAGES_OF_A_PAIR
+def _pairs(job: Job, plan: Plan) -> Floats:
+    problem, plant = job.problem, job.plant
+    rule, rng = rule_of(problem), np.random.default_rng(job.seed)
+    extremes = ExtremePoints(plant, job.seed).count
+    calls = plan.rows * (rule.fewest_points * _STAGES_OF_A_PAIR + extremes)
     if plan.lazy:
         finished = _FINISHED_IN_A_CELL * problem.grid.size
         calls = min(calls, plan.rows * LAZY_DEPTHS[0] + finished * calls / plan.rows)
-    if isinstance(plant, BlackBox):  # too dear to finish pairs for a guess
+    if plant.is_dear:  # too dear to finish pairs for a guess
         count = 8
-        while count * plant.seconds_per_call < _PROBE_SECONDS / 4 and count < 2**16:
-            plant.step(*random_steps(problem, count := 4 * count), rng)
-        return np.array(
-            [calls * plant.seconds_per_call / plant.width, calls, _SUCCESSORS * plan.rows]
-        )
-    sampler = Sampler(problem, plant, rule, seed)
+        while count < min(plant.calls_in(_PROBE_SECONDS / 4), 2**16):
+            count *= 4
+            plant.step(*random_steps(problem, count), rng)
+        return np.array([calls / plant.calls_in(1), calls, _SUCCESSORS * plan.rows])
+    sampler = Sampler(plant, rule, job.seed)
 
     def work(count: int) -> tuple[int, int]:
         found = sampler.sample(Records.blank(rng.integers(plan.rows, size=count)))
-        return int(found.calls.sum()), len(found.outcomes)
+        allowed = int(np.count_nonzero(found.found))
+        return int(found.calls.sum()) + extremes * allowed, len(found.outcomes)
 
-    eager = _scaled(work, sampler.chunk(), plan.rows, jobs)
+    eager = _scaled(work, sampler.chunk(), plan.rows, job.resources.jobs)
     return eager * [calls / eager[1], calls / eager[1], 1] if plan.lazy else eager
 
 
-def _counts(
-    problem: Problem, plan: Plan, plant: Plant, seed: np.random.SeedSequence, jobs: int
-) -> Floats:
-    points = sampling_facts(problem, plant, plan.rows)["samples_per_pair"]
-    fixed, rng = replace(problem, abstraction=Sampled(samples=points)), np.random.default_rng(seed)
+def _counts(job: Job, plan: Plan) -> Floats:
+    points = MarkovModel(job).points_for(plan.rows, compares=True)
+    fixed = replace(job, problem=replace(job.problem, abstraction=Sampled(samples=points)))
+    rng = np.random.default_rng(job.seed)
 
     def work(count: int) -> tuple[int, int]:
-        pairs = np.sort(rng.choice(plan.rows, count, replace=False))
-        model = model_of(fixed, plant, pairs, seed, Resources.of(jobs=jobs))
-        return model.plant_calls, len(model.choices.targets)
+        model = MarkovModel(fixed)
+        choices = model.choices(np.sort(rng.choice(plan.rows, count, replace=False)))
+        return model.plant_calls, len(choices.targets)
 
     return _scaled(work, 2**14, plan.rows, 1)
 
 
-def _tables(
-    problem: Problem, plan: Plan, plant: Plant, seed: np.random.SeedSequence, jobs: int
-) -> Floats:
-    rng = np.random.default_rng(seed)
+def _tables(job: Job, plan: Plan) -> Floats:
+    problem, jobs, rng = job.problem, job.resources.jobs, np.random.default_rng(job.seed)
 
     def cost(group: Group, table: Table) -> Floats:
         def work(count: int) -> tuple[int, int]:
@@ -150,7 +139,7 @@ def _tables(
 
         return _scaled(work, table.chunk, group.rows, jobs if table.thread_safe else 1)
 
-    return np.sum(list(map(cost, plan.groups, tables_of(problem, plan, seed, plant)[0])), axis=0)
+    return np.sum(list(map(cost, plan.groups, tables_of(job.plant, plan, job.seed)[0])), axis=0)
 
 
 def _scaled(work: Callable[[int], tuple[int, int]], chunk: int, total: int, jobs: int) -> Floats:

@@ -1,31 +1,25 @@
-"""The whole flow: spec, transitions, fixed point, controller, certificate."""
+"""The one pipeline: abstract, solve, certify, and refine until the certificate holds."""
 
 from __future__ import annotations
 
-import contextlib
 import os
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from bddabs.abstraction.logged import from_log
-from bddabs.abstraction.methods import tabulate
-from bddabs.abstraction.ordering import open_universe
-from bddabs.abstraction.plan import plan_of
+from bddabs.abstraction.job import Job, open_job
 from bddabs.abstraction.sampled.points import Distribution
-from bddabs.abstraction.sampled.relation import Sampling
-from bddabs.certify.repair import solve_and_certify
+from bddabs.certify.examiner import Examiner
+from bddabs.certify.guarantee import Evidence
 from bddabs.core.resources import Resources
-from bddabs.core.seeds import root_seed
 from bddabs.explain.explanation import explainer
-from bddabs.language.problem import Log, Opaque, Problem
-from bddabs.language.reader import read_problem
-from bddabs.language.syntax import read_source
-from bddabs.plants import open_plant
+from bddabs.language.problem import Certify, Problem
+from bddabs.language.reader import load_problem
 from bddabs.result import Result
-from bddabs.solvers.games.arena import Arena
-from bddabs.solvers.games.objective import Objective
-from bddabs.solvers.mdp.analysis import Analysis
+from bddabs.solvers.base import Solver
+from bddabs.solvers.extraction import extract
+from bddabs.solvers.games.solver import GameSolver
+from bddabs.solvers.learning.training import LearningSolver, Lesson
+from bddabs.solvers.tabular import MdpSolver
 
 
 def synthesize(
@@ -44,65 +38,70 @@ def synthesize(
     """
     given = Resources.of(**resources)
     with given.memory_limit():
-        with given.progress.stage("read"):
-            problem = read_problem(read_source(Path(spec)))
-        return solve(problem, given, seed, sampler)
+        return _synthesized(load_problem(spec, given.progress), given, seed, sampler)
 
 
-def solve(
+def learn(
+    spec: str | os.PathLike[str],
+    *,
+    method: str | None = None,
+    shaping: bool = False,
+    steps: int | None = None,
+    discount: float | None = None,
+    exploration: float = 0.1,
+    seed: int = 0,
+    **resources: Any,
+) -> Result:
+    """Learn a controller by stepping the plant, and certify it. `report["curve"]` has its progress.
+
+    `method` is "q" (Q-learning on the product), "crm" (with each step replayed from every state of
+    the task) or "hrm" (options); by default "crm" for a machine, and else "q".
+    `resources` are as for `synthesize`.
+    """
+    lesson = Lesson(method, shaping, steps, discount, exploration)
+    given = Resources.of(**resources)
+    with given.memory_limit():
+        problem = load_problem(spec, given.progress).with_runs()
+        with open_job(problem, given, seed) as job:
+            return solve_and_certify(job, LearningSolver(job, lesson))
+
+
+def _synthesized(
     problem: Problem, resources: Resources, seed: int, sampler: Distribution | None
 ) -> Result:
-    if problem.noisy:
-        with Analysis(problem, seed, resources, everywhere=True) as analysis:
-            return Result.of_table(analysis.certified())
-    jobs, progress = resources.jobs, resources.progress
-    sampling_seed, certificate_seed = root_seed(seed).spawn(2)
-    plan = plan_of(problem, sampler is not None)
-    with progress.stage("regions"):
-        universe = open_universe(problem, plan.groups, resources)
-        objective = Objective.of(problem, universe)
-    plant = sampling = None
-    if not isinstance(problem.plant, Log) and (
-        problem.certify or isinstance(problem.plant, Opaque)
-    ):
-        with progress.stage("compile"):
-            plant = open_plant(problem, resources)
-    with contextlib.closing(plant) if plant else contextlib.nullcontext():
-        with progress.stage("abstract"):
-            if isinstance(problem.plant, Log):
-                abstraction = from_log(problem, problem.plant, universe, progress)
-            elif plan.factored or plant is None:
-                abstraction = tabulate(
-                    problem,
-                    plan,
-                    universe,
-                    seed=sampling_seed,
-                    jobs=jobs,
-                    progress=progress,
-                    plant=plant,
-                )
-            else:
-                sampling = Sampling(
-                    problem, plant, universe, resources,
-                    lazy=plan.lazy, seed=sampling_seed, distribution=sampler,
-                )  # fmt: skip
-                sampling.begin(objective.needs_input)
-                abstraction = sampling.abstraction()
-        outcome = solve_and_certify(
-            problem, plant, objective, Arena.of(universe, abstraction), sampling,
-            seed=certificate_seed, jobs=jobs, progress=progress,
-        )  # fmt: skip
-    if sampling and plan.lazy:
-        abstraction = sampling.abstraction()
-    run = {"integrator": plant.facts() if plant else {}, "seed": seed, "seconds": progress.seconds}
-    result = Result.of(objective, abstraction, outcome, run)
-    if result.status != "unrealizable":
+    with open_job(problem, resources, seed, sampler) as job:
+        if problem.noisy:
+            return solve_and_certify(job, MdpSolver(job))
+        solver = GameSolver(job)
+        result = solve_and_certify(job, solver)
+    if not result.solution.shortfall:
         return result
-    explain = explainer(
-        objective,
-        abstraction,
-        outcome,
-        resources,
-        lambda variant, rest: solve(variant, rest, seed, sampler).succeeded,
+
+    def solves(variant: Problem, rest: Resources) -> bool:
+        return _synthesized(variant, rest, seed, sampler).succeeded
+
+    return replace(result, explainer=explainer(solver, result.solution.strategy, resources, solves))
+
+
+def solve_and_certify(job: Job, solver: Solver) -> Result:
+    """For games, MDPs and learners alike."""
+    problem, abstraction = job.problem, solver.abstraction
+    known = Evidence(
+        proves=abstraction.proves,
+        from_log=job.plant.recorded() is not None,
+        takes_chances=solver.takes_chances,
+        acceptance=job.task.acceptance,
+        settings=problem.certify or Certify(),
     )
-    return replace(result, _explain=explain)
+    examiner = Examiner(job, abstraction)
+    while True:
+        solution = solver.solve()
+        evidence = replace(known, shortfall=solution.shortfall, forecast=solution.forecast)
+        if solution.shortfall:
+            return Result.of(job, abstraction, solution, None, examiner.after_repairs(evidence))
+        with job.progress.stage("extract"):
+            controller = extract(solution.universe, solution.strategy, problem.source, solver.cost)
+        if problem.certify:
+            evidence = examiner.examined(evidence, controller, solution)
+        if not examiner.repaired(evidence):
+            return Result.of(job, abstraction, solution, controller, evidence)

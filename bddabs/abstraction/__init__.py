@@ -1,4 +1,5 @@
-"""From a plant to a transition relation over cells.
+"""From a plant to a finite model over cells: a `relation` for games, or a `markov` model.
 
-`stopping` says how many points a pair needs, `tally` records what they show, `sampler` draws them.
+`plan` chooses how a relation is found: `sampled` pair by pair, from a log, or from `tables` that
+are sampled or `enclosed`.
 """

@@ -6,19 +6,18 @@ import functools
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from bddabs.abstraction.ordering import clusters_of
-from bddabs.abstraction.relation import Abstraction, Factor
-from bddabs.abstraction.structure import Group
+from bddabs.abstraction.relation import Factor, Relation
+from bddabs.abstraction.structure import Group, watched_axes
 from bddabs.abstraction.tables import Range, Ranges, Rows, Table
-from bddabs.core.progress import Progress
+from bddabs.core.resources import Resources
 from bddabs.core.threads import in_order
 from bddabs.language.problem import Problem
-from bddabs.space.expressions import variables_in
+from bddabs.space.expressions import Expr
 from bddabs.space.regions import Rounding
 from bddabs.symbolic.engine import Set
 from bddabs.symbolic.layout import Field, Role
@@ -29,23 +28,25 @@ from bddabs.symbolic.universe import Universe
 _ROWS_AT_ONCE = 2**21
 
 
-class Factors:
-    """Collects the tables' ranges as BDDs."""
+class FactoredRelation(Relation):
+    """Collects the tables' ranges as BDDs: `add` each table, and then `finish`."""
 
-    def __init__(self, problem: Problem, universe: Universe, jobs: int, progress: Progress) -> None:
-        self._problem, self._universe = problem, universe
-        self._jobs, self._progress = jobs, progress
-        watched = variables_in(problem.unsafe)
-        self._watched = {k for k, x in enumerate(problem.grid.variables) if x in watched}
+    def __init__(self, problem: Problem, universe: Universe, resources: Resources) -> None:
+        super().__init__(universe, len(problem.requirement.path_conditions))
+        self.proves = problem.proves
+        self.can_learn = not problem.proves
+        self._problem = problem
+        self._jobs = resources.jobs
+        self._progress = resources.progress
+        self._watched = watched_axes(problem)
         self._relations: dict[int, list[Set]] = {}  # laid out as `Ranges` is
         self._not_finite = universe.engine.false
         self._groups: list[Group] = []
         self._sizes: list[dict[int, Set]] = []  # for each group: its rows, by number of successors
-        self._plant_calls = 0
 
     def add(self, group: Group, table: Table) -> None:
-        engine = self._universe.engine
-        builders = {k: RangeRelation(self._universe, k, k in group.shifted) for k in group.axes}
+        engine = self.universe.engine
+        builders = {k: RangeRelation(self.universe, k, k in group.shifted) for k in group.axes}
         self._groups.append(group)
         self._sizes.append(defaultdict(lambda: engine.false))
         for rows, ranges in self._filled(group, table):
@@ -67,10 +68,11 @@ class Factors:
             return table.fill(Rows(self._problem, group, numbers))
 
         waiting: list[Ranges] = []
-        firsts, begin = range(0, group.rows, table.chunk), 0
+        firsts = range(0, group.rows, table.chunk)
+        begin = 0
         jobs = self._jobs if table.thread_safe and len(firsts) > 1 else 1
         for first, (ranges, calls) in zip(firsts, in_order(job, firsts, jobs)):
-            self._plant_calls += calls
+            self.plant_calls += calls
             waiting.append(ranges)
             self._progress.advance(done := min(first + table.chunk, group.rows), group.rows)
             if done == group.rows or done - begin >= _ROWS_AT_ONCE:
@@ -80,9 +82,9 @@ class Factors:
 
     def _encode(self, builder: RangeRelation, rows: Rows, cells: Range) -> Set:
         if not cells.finite.all():
-            self._not_finite |= self._universe.listed(rows.chosen(~cells.finite))
+            self._not_finite |= self.universe.listed(rows.chosen(~cells.finite))
         if not (usable := cells.finite & cells.inside).any():
-            return self._universe.engine.false
+            return self.universe.engine.false
         return builder.between(rows.chosen(usable), cells.first[usable], cells.last[usable])
 
     def _note_sizes(self, rows: Rows, ranges: Ranges) -> None:
@@ -92,11 +94,11 @@ class Factors:
             for k, (end, *_) in ranges.items()
         )
         for size, same in by_value(rows.indices, np.asarray(sizes)):
-            self._sizes[-1][size] |= self._universe.listed(same)
+            self._sizes[-1][size] |= self.universe.listed(same)
 
-    def _transitions(self, allowed: Set) -> int:
+    def count_transitions(self) -> int:
         """A pair has as many successors as the product of its groups' counts."""
-        universe = self._universe
+        universe = self.universe
         classes = {1: universe.engine.true}
         for sizes in self._sizes:
             merged: dict[int, Set] = defaultdict(lambda: universe.engine.false)
@@ -108,47 +110,54 @@ class Factors:
                 if size and pairs != universe.engine.false
             }
         return sum(
-            size * universe.count(pairs & allowed, Role.STATE, Role.INPUT)
+            size * universe.count(pairs & self.allowed, Role.STATE, Role.INPUT)
             for size, pairs in classes.items()
         )
 
-    def abstraction(self, facts: dict[str, Any]) -> Abstraction:
-        universe, engine, layout = self._universe, self._universe.engine, self._universe.layout
-        levels = {k: layout.levels([Field(Role.NEXT, k)]) for k in self._relations}
+    def finish(self) -> None:
+        problem, universe, engine = self._problem, self.universe, self.universe.engine
+        levels = {k: self._next_levels([k]) for k in self._relations}
         pairs = universe.cells & universe.valid(Role.INPUT)
         finite = pairs & ~self._not_finite
         ends = {k: relations[0] for k, relations in sorted(self._relations.items())}
         inside = finite & engine.intersection(engine.exists(levels[k], r) for k, r in ends.items())
 
-        allowed = inside
-        if self._problem.checks_path:
+        self.allowed = inside
+        if problem.checks_path:
             for k, (_, *path) in self._relations.items():
-                allowed &= engine.intersection(engine.exists(levels[k], r) for r in path)
-            exact = self._problem.grid.exact
-            hazard = cells_of(universe, self._problem.unsafe, Rounding.OUTWARD, exact)
-            others = [level for k in levels if k not in self._watched for level in levels[k]]
-            hazard = engine.exists(others, universe.as_next(hazard))
-            for segment in zip(*(self._relations[k][1:] for k in sorted(self._watched))):
-                blocked = hazard
-                for k, swept in zip(sorted(self._watched), segment):
-                    blocked = engine.and_exists(levels[k], swept, blocked)
-                allowed &= ~blocked
-
-        forbidden = {
+                self.allowed &= engine.intersection(engine.exists(levels[k], r) for r in path)
+            self.allowed &= ~self._passing(problem.unsafe)
+            self.touching = [
+                self._passing(~c) for c in problem.requirement.path_conditions.values()
+            ]
+        self.forbidden = {
             "left_domain": finite & ~inside,
-            "hit_on_the_way": inside & ~allowed,
+            "hit_on_the_way": inside & ~self.allowed,
             "not_finite": pairs & ~finite,
         }
-        factors = [
-            Factor(
-                engine.intersection(ends[k] for k in block),
-                sorted(n for k in block for n in levels[k]),
-            )
+        self.factors = [
+            Factor(engine.intersection(ends[k] for k in block), self._next_levels(block))
             for block in clusters_of(self._groups)
         ]
-        return Abstraction(
-            factors, allowed, forbidden, self._transitions(allowed), self._plant_calls, facts
-        )
+
+    def _next_levels(self, axes: Iterable[int]) -> list[int]:
+        return self.universe.layout.levels(Field(Role.NEXT, k) for k in axes)
+
+    def _passing(self, hazard: Expr) -> Set:
+        """The pairs whose path may pass through a cell that `hazard` touches."""
+        universe, engine = self.universe, self.universe.engine
+        cells = cells_of(universe, hazard, Rounding.OUTWARD, self._problem.grid.exact)
+        others = self._next_levels(k for k in self._relations if k not in self._watched)
+        cells = engine.exists(others, universe.as_next(cells))
+        if not self._watched:
+            return cells
+        passing = engine.false
+        for segment in zip(*(self._relations[k][1:] for k in self._watched)):
+            blocked = cells
+            for k, swept in zip(self._watched, segment):
+                blocked = engine.and_exists(self._next_levels([k]), swept, blocked)
+            passing |= blocked
+        return passing
 
 
 def _joined(parts: Sequence[Range]) -> Range:

@@ -6,12 +6,12 @@ import math
 
 import numpy as np
 
-from bddabs.abstraction.relation import Abstraction, Factor
+from bddabs.abstraction.relation import Factor, Relation
 from bddabs.core import limits
 from bddabs.core.arrays import Ints
 from bddabs.core.errors import FileError
 from bddabs.core.progress import Progress
-from bddabs.language.problem import Log, Problem, Sampled
+from bddabs.language.problem import Problem
 from bddabs.plants.logs.steps import Steps
 from bddabs.symbolic.layout import TRANSITION
 from bddabs.symbolic.universe import Universe
@@ -19,30 +19,30 @@ from bddabs.symbolic.universe import Universe
 _KEYS_AT_ONCE = 2**20
 
 
-def from_log(problem: Problem, log: Log, universe: Universe, progress: Progress) -> Abstraction:
+def from_log(problem: Problem, steps: Steps, universe: Universe, progress: Progress) -> Relation:
     """A pair is usable if it has enough rows, and at most a share mu of them show a successor that
     no other does: that share is the Good-Turing estimate of what has not been seen."""
-    settings, outcomes = problem.abstraction, problem.grid.size + 1
-    assert isinstance(settings, Sampled)
+    settings, outcomes = problem.sampling, problem.grid.size + 1
     limits.require(problem.pairs * outcomes, 2**63, "possible transitions", "Use fewer cells.")
-    steps = Steps(problem, log)
     keys = counts = np.zeros(0, np.int64)
     waiting: list[Ints] = []
     for pairs, successors in steps:
         waiting.append(pairs * outcomes + successors + 1)
         if sum(map(len, waiting)) > max(len(keys), _KEYS_AT_ONCE):
-            (keys, counts), waiting = _counted(keys, counts, waiting), []
+            keys, counts = _counted(keys, counts, waiting)
+            waiting = []
         progress.advance(steps.rows)
     keys, counts = _counted(keys, counts, waiting)
     if not len(keys):
         skipped = (f", {n:,} {why}" for why, n in steps.skipped.items() if n)
         raise FileError(
-            f"{log.path} shows no usable step: it has {steps.rows:,} rows{''.join(skipped)}"
+            f"{steps.path} shows no usable step: it has {steps.rows:,} rows{''.join(skipped)}"
         )
 
     owners, successors = np.divmod(keys, outcomes)
     pairs, firsts = np.unique(owners, return_index=True)
-    rows, lone = np.add.reduceat(counts, firsts), np.add.reduceat(1 * (counts == 1), firsts)
+    rows = np.add.reduceat(counts, firsts)
+    lone = np.add.reduceat((counts == 1).astype(np.int64), firsts)
     least = settings.rows or math.ceil(3 / settings.mu)
     left = successors[firsts] == 0
     enough = rows >= least
@@ -50,10 +50,15 @@ def from_log(problem: Problem, log: Log, universe: Universe, progress: Progress)
         enough &= lone <= settings.mu * rows
     seen = successors > 0
     columns = *np.divmod(owners[seen], problem.inputs.size), successors[seen] - 1
-    relation = universe.numbered(dict(zip(TRANSITION, columns)))
-    allowed = universe.pairs(pairs[enough & ~left])
-    forbidden = {"left_domain": pairs[left], "too_few_rows": pairs[~enough & ~left]}
-    facts = {
+    relation = Relation(universe, path_conditions=0)
+    transitions = universe.numbered(dict(zip(TRANSITION, columns)))
+    relation.factors = [Factor(transitions, universe.next_levels)]
+    relation.allowed = universe.pairs(pairs[enough & ~left])
+    relation.forbidden = {
+        "left_domain": universe.pairs(pairs[left]),
+        "too_few_rows": universe.pairs(pairs[~enough & ~left]),
+    }
+    relation.method = {
         "kind": "log",
         "rows": steps.rows,
         "steps": int(counts.sum()),
@@ -61,14 +66,7 @@ def from_log(problem: Problem, log: Log, universe: Universe, progress: Progress)
         "trajectories": steps.trajectories,
         "least_rows": least,
     }
-    return Abstraction(
-        [Factor(relation, universe.next_levels)],
-        allowed,
-        {why: universe.pairs(numbers) for why, numbers in forbidden.items()},
-        universe.count(relation & allowed, *TRANSITION),
-        0,
-        facts,
-    )
+    return relation
 
 
 def _counted(keys: Ints, counts: Ints, more: list[Ints]) -> tuple[Ints, Ints]:

@@ -4,12 +4,21 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from bddabs.core import limits
 from bddabs.core.arrays import Floats, Ints, offsets
 from bddabs.kernels import native
+
+
+class Backward(NamedTuple):
+    """The choices that may lead to state s are `choices[firsts[s] : firsts[s + 1]]`."""
+
+    firsts: Ints
+    choices: Ints
+    owners: Ints  # the state of each choice
 
 
 @dataclass(frozen=True)
@@ -36,12 +45,17 @@ class Mdp:
         return np.repeat(np.arange(self.states), np.diff(self.firsts))
 
     @cached_property
-    def backward(self) -> tuple[Ints, Ints]:
-        """For each state, where its run begins in a list of the choices that may lead to it."""
+    def backward(self) -> Backward:
         firsts = offsets(np.bincount(self.targets, minlength=self.states))
         sources = np.empty_like(self.targets)
-        native.kernel(_invert)(self.starts, self.targets, self.choices, firsts.copy(), sources)
-        return firsts, sources
+        native.kernel(_invert)(self, self.choices, firsts.copy(), sources)
+        return Backward(firsts, sources, self.owners)
+
+    def means(self, values: Floats) -> Floats:
+        """For each choice, the expected value of its target."""
+        means = np.empty(self.choices)
+        native.kernel(_means)(self, self.choices, values, means)
+        return means
 
     def transitions_of(self, choices: Ints) -> tuple[Ints, Ints]:
         """The `starts` of these choices alone, and the places of their transitions."""
@@ -66,8 +80,20 @@ def require_fits(states: float, transitions: float = 0) -> None:
     limits.require(transitions, limits.MDP_TRANSITIONS, "transitions or more", advice)
 
 
-def _invert(starts: Ints, targets: Ints, choices: int, places: Ints, sources: Ints) -> None:
+def _invert(mdp: Mdp, choices: int, places: Ints, sources: Ints) -> None:
     for choice in range(choices):
-        for k in range(starts[choice], starts[choice + 1]):
-            sources[places[targets[k]]] = choice
-            places[targets[k]] += 1
+        for k in range(mdp.starts[choice], mdp.starts[choice + 1]):
+            sources[places[mdp.targets[k]]] = choice
+            places[mdp.targets[k]] += 1
+
+
+def mean_after(mdp: Mdp, choice: int, values: Floats) -> float:
+    total = 0.0
+    for k in range(mdp.starts[choice], mdp.starts[choice + 1]):
+        total += mdp.chances[k] * values[mdp.targets[k]]
+    return total
+
+
+def _means(mdp: Mdp, choices: int, values: Floats, means: Floats) -> None:
+    for choice in range(choices):
+        means[choice] = mean_after(mdp, choice, values)

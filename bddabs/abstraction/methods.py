@@ -1,74 +1,67 @@
-"""The factored abstraction that a spec asks for: from a growth bound, sound, or sampled."""
+"""The relation that a spec asks for: from a log, sampled pair by pair, or from tables."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bddabs.abstraction.enclosed.growth import GrowthTable
-from bddabs.abstraction.enclosed.sound import FlowTable, sound_tables
-from bddabs.abstraction.factored import Factors
+from bddabs.abstraction.enclosed.sound import sound_tables
+from bddabs.abstraction.factored import FactoredRelation
+from bddabs.abstraction.job import Job
+from bddabs.abstraction.logged import from_log
 from bddabs.abstraction.plan import Plan
-from bddabs.abstraction.relation import Abstraction
+from bddabs.abstraction.relation import Relation
 from bddabs.abstraction.sampled.hulls import HullTable
+from bddabs.abstraction.sampled.relation import SampledRelation
+from bddabs.abstraction.sampled.stopping import sampling_method
 from bddabs.abstraction.tables import Table
-from bddabs.core.progress import Progress
 from bddabs.core.seeds import branch
-from bddabs.language.problem import Growth, Ode, Opaque, Problem, Sound
-from bddabs.plants import integrator_steps
 from bddabs.plants.base import Plant
+from bddabs.symbolic.engine import Set
 from bddabs.symbolic.universe import Universe
 
 
+def relation_of(job: Job, plan: Plan, universe: Universe, needed: Set) -> Relation:
+    """It covers at least the `needed` cells."""
+    problem, progress = job.problem, job.resources.progress
+    if steps := job.plant.recorded():
+        return from_log(problem, steps, universe, progress)
+    if not plan.factored:
+        sampled = SampledRelation(job, universe, lazy=plan.lazy)
+        sampled.begin(needed)
+        return sampled
+    with progress.stage("compile"):
+        tables, method = tables_of(job.plant, plan, job.seed)
+    relation = FactoredRelation(problem, universe, job.resources)
+    for group, table in zip(plan.groups, tables):
+        relation.add(group, table)
+    with progress.stage("encode"):
+        relation.finish()
+    groups = [[problem.grid.names[k] for k in group.axes] for group in plan.groups]
+    relation.method = {**method, "groups": groups, "rows": plan.rows}
+    return relation
+
+
 def tables_of(
-    problem: Problem, plan: Plan, seed: np.random.SeedSequence, opened: Plant | None
+    plant: Plant, plan: Plan, seed: np.random.SeedSequence
 ) -> tuple[list[Table], dict[str, Any]]:
     """A table for each group, and what the summary should say of them."""
-    settings, plant, groups = problem.abstraction, problem.plant, plan.groups
-    if isinstance(settings, Growth):
-        steps = integrator_steps(problem)[1]
-        facts = {"kind": "growth", "steps": steps if isinstance(plant, Ode) else None}
-        return [GrowthTable(problem, settings, group, steps, opened) for group in groups], facts
-    assert not isinstance(plant, Opaque)  # the reader refuses it
-    if isinstance(settings, Sound):
-        tables = sound_tables(problem, plant, groups)
-        counts = [table.steps for table in tables if isinstance(table, FlowTable)]
-        return tables, {"kind": "sound", "steps": max(counts, default=None)}
+    problem, groups = plant.problem, plan.groups
+    if growth := problem.growth:
+        is_ode = problem.equations and problem.equations.is_ode
+        method = {"kind": "growth", "steps": plant.exact_steps if is_ode else None}
+        return [GrowthTable(plant, growth, group) for group in groups], method
+    assert problem.equations  # the reader refuses the rest
+    if problem.proves:
+        tables, steps = sound_tables(problem, problem.equations, groups)
+        return tables, {"kind": "sound", "steps": steps}
     # By the union bound over the groups, their shares add up to the stated mu and delta.
-    mu, delta, steps = (
-        settings.mu / len(groups),
-        settings.delta / len(groups),
-        integrator_steps(problem)[0],
-    )
+    whole = problem.sampling
+    share = replace(whole, mu=whole.mu / len(groups), delta=whole.delta / len(groups))
     return [
-        HullTable(problem, plant, group, steps=steps, mu=mu, delta=delta, seed=branch(seed, k))
+        HullTable(plant, problem.equations, group, share, branch(seed, k))
         for k, group in enumerate(groups)
-    ], {
-        "kind": "sampled",
-        "mu": settings.mu,
-        "delta": settings.delta,
-        "bound": settings.bound,
-        "distribution": "uniform",
-        "samples_per_pair": None,
-    }
-
-
-def tabulate(
-    problem: Problem,
-    plan: Plan,
-    universe: Universe,
-    *,
-    seed: np.random.SeedSequence,
-    jobs: int,
-    progress: Progress,
-    plant: Plant | None = None,
-) -> Abstraction:
-    with progress.stage("compile"):
-        tables, facts = tables_of(problem, plan, seed, plant)
-    factors = Factors(problem, universe, jobs, progress)
-    for group, table in zip(plan.groups, tables):
-        factors.add(group, table)
-    groups = [[problem.grid.names[k] for k in group.axes] for group in plan.groups]
-    with progress.stage("encode"):
-        return factors.abstraction({**facts, "groups": groups, "rows": plan.rows})
+    ], sampling_method(whole)

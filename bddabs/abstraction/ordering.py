@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from bddabs.abstraction.job import Job
 from bddabs.abstraction.structure import Group
-from bddabs.core.resources import Resources
 from bddabs.language.problem import Problem
 from bddabs.space.grid import NOTHING, Grid, Inputs
 from bddabs.symbolic.engine import open_engine
@@ -28,9 +28,8 @@ def blocks_of(groups: Sequence[Group]) -> list[list[int]]:
     for k, behind in upstream.items():
         drives = any(k in drivers[j] for j in drivers)
         shared = behind if drives or not drivers[k] else behind - {k}
-        blocks.setdefault(
-            (min(_reachable(k, linked)), -len(behind), tuple(sorted(shared))), []
-        ).append(k)
+        part = min(_reachable(k, linked))
+        blocks.setdefault((part, -len(behind), tuple(sorted(shared))), []).append(k)
     return [axes for _, axes in sorted(blocks.items())]
 
 
@@ -41,26 +40,24 @@ def _reachable(start: int, edges: Mapping[int, set[int]]) -> set[int]:
     return found
 
 
-def layout_of(problem: Problem, groups: Sequence[Group]) -> Layout:
+def layout_of(problem: Problem, groups: Sequence[Group], memory: Inputs = NOTHING) -> Layout:
     """Each input goes below the last block that it acts on."""
     blocks = blocks_of(groups)
     depth = {k: number for number, block in enumerate(blocks) for k in block}
-    below = [
-        max(
-            (depth[k] for g in groups if u in g.inputs for k in g.involved), default=len(blocks) - 1
-        )
-        for u in range(len(problem.inputs.axes))
-    ]
+    below = []
+    for u in range(len(problem.inputs.axes)):
+        acted_on = (k for group in groups if u in group.inputs for k in group.involved)
+        below.append(max((depth[k] for k in acted_on), default=len(blocks) - 1))
     order: list[list[Field]] = []
     for number, block in enumerate(blocks):
         order.append([Field(Role.STATE, k) for k in block])
         order += [[Field(Role.INPUT, u)] for u, place in enumerate(below) if place == number]
-    return Layout.of(problem.grid, problem.inputs, order, problem.memory)
+    return Layout.of(problem.grid, problem.inputs, order, memory)
 
 
-def open_universe(problem: Problem, groups: Sequence[Group], resources: Resources) -> Universe:
-    layout, jobs = layout_of(problem, groups), resources.jobs
-    engine = open_engine(resources.engine, layout.names, problem.pairs, jobs, resources.memory)
+def open_universe(job: Job, groups: Sequence[Group], memory: Inputs) -> Universe:
+    layout, given = layout_of(job.problem, groups, memory), job.resources
+    engine = open_engine(given.engine, layout.names, job.problem.pairs, given.jobs, given.memory)
     return Universe(layout, engine)
 
 

@@ -8,8 +8,7 @@ from bddabs.abstraction.sampled.stopping import stopping_rule
 from bddabs.abstraction.structure import Group, groups_of
 from bddabs.core import limits
 from bddabs.core.errors import UsageError
-from bddabs.language.problem import Opaque, Problem, Sampled
-from bddabs.language.requirements import Ltl, Rewards
+from bddabs.language.problem import Problem
 
 _WORTH_FACTORING = 2 * 10**6  # pairs; fewer are sampled whole, which gives a tighter relation
 
@@ -23,35 +22,30 @@ class Plan:
 
 
 def plan_of(problem: Problem, own_distribution: bool = False) -> Plan:
-    if isinstance(problem.task, Ltl | Rewards):
-        raise UsageError(
-            "without noise, synth solves reach, stay, settle, patrol and ltlf, each with avoid. "
-            "For ltl and machines, use check or learn"
-        )
-    groups, settings = groups_of(problem), problem.abstraction
+    groups, settings = groups_of(problem), problem.sampling
     rows = sum(group.rows for group in groups)
-    factored = not isinstance(settings, Sampled) or settings.factored
+    factored = problem.proves or settings.factored
     if own_distribution and factored:
         raise UsageError("a sampler of your own needs 'abstraction sampled', without 'factored'")
-    if isinstance(settings, Sampled) and factored is None:
+    if factored is None:
         possible = settings.bound != "paper" and not (own_distribution or settings.lazy)
         factored = possible and problem.pairs > max(_WORTH_FACTORING, 4 * rows)
-    lazy = isinstance(settings, Sampled) and settings.lazy
-    if isinstance(settings, Sampled) and lazy is None:
-        lazy = isinstance(problem.plant, Opaque) and settings.bound != "paper"
-    plan = Plan(groups, bool(factored), rows if factored else problem.pairs, bool(lazy))
+    lazy = settings.lazy
+    if lazy is None:
+        lazy = not (problem.equations or problem.proves or settings.bound == "paper")
+    plan = Plan(groups, factored, rows if factored else problem.pairs, lazy)
     _require_feasible(problem, plan)
     return plan
 
 
 def _require_feasible(problem: Problem, plan: Plan) -> None:
-    grid, settings = problem.grid, problem.abstraction
+    grid, settings = problem.grid, problem.sampling
     largest = max(plan.groups, key=lambda group: group.rows)
     what, axes = "pairs of cell and input", len(grid.axes)
     if plan.factored and plan.rows != problem.pairs:
         what = f"table rows, for {limits.rounded(problem.pairs)} {what}"
         axes = max(len(largest.states), 1)
-    if isinstance(problem.plant, Opaque):
+    if problem.equations is None:
         why = "A black box is tried on every pair; equations may need far fewer."
     elif not plan.factored and 4 * largest.rows < problem.pairs:
         why = "With 'abstraction sampled { factored = true }' far fewer would do."
@@ -64,7 +58,7 @@ def _require_feasible(problem: Problem, plan: Plan) -> None:
         f"{why} Use {factor + 0.05:.1f} times fewer cells on each axis, or fewer states or inputs."
     )
     limits.require(plan.rows, limits.ROWS, what, advice)
-    if isinstance(settings, Sampled):
+    if not problem.proves:
         points = plan.rows * stopping_rule(settings, grid.size, plan.rows).fewest_points
         advice = "Use fewer cells, a larger mu, or 'bound = sequential'."
         limits.require(points, limits.SAMPLED_POINTS, "points to sample", advice)

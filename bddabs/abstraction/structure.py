@@ -6,9 +6,10 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bddabs.language.problem import Growth, Map, Ode, Opaque, Problem, radius
+from bddabs.language.problem import Equations, Problem, radius
 from bddabs.plants.runge_kutta import runge_kutta
-from bddabs.space.expressions import Expr, constant, variables_in
+from bddabs.space.expressions import Expr, constant, substitute, variables_in
+from bddabs.space.grid import Axis
 from bddabs.space.intervals import Interval
 from bddabs.space.periodic import gains, on_the_circle
 from bddabs.symbolic.layout import Field, Role
@@ -67,21 +68,27 @@ def groups_of(problem: Problem) -> list[Group]:
 
 def _needs(problem: Problem, number: int) -> tuple[set[Expr], bool]:
     """The variables behind one axis's next value, and whether it is only shifted."""
-    grid, plant = problem.grid, problem.plant
+    grid, equations = problem.grid, problem.equations
     x = grid.variables[number]
-    if isinstance(plant, Opaque):
+    if equations is None:
         return {*grid.variables, *problem.inputs.variables}, False
-    side = plant.sides[number]
+    side = equations.sides[number]
     needs = variables_in(side)
-    translates = isinstance(plant, Ode) or gains([side], x, 1.0) == [1.0]
-    if translates and isinstance(plant, Map):
+    translates = equations.is_ode or gains([side], x, 1.0) == [1.0]
+    if translates and not equations.is_ode:
         needs.remove(x)
-    if isinstance(growth := problem.abstraction, Growth):
+    if growth := problem.growth:
         radii = dict(zip(map(radius, grid.names), growth.sides))
         needs |= closure(variables_in(growth.sides[number]), radii if growth.is_ode else {})
-    if isinstance(plant, Ode):
-        needs = closure(needs, dict(zip(grid.variables, plant.sides)))
+    if equations.is_ode:
+        needs = closure(needs, dict(zip(grid.variables, equations.sides)))
     return needs, translates and x not in needs
+
+
+def watched_axes(problem: Problem) -> list[int]:
+    """Those on which it depends whether a path keeps to the task."""
+    watched = variables_in(problem.unsafe, *problem.requirement.path_conditions.values())
+    return [k for k, x in enumerate(problem.grid.variables) if x in watched]
 
 
 def closure(variables: set[Expr], rates: Mapping[Expr, Expr]) -> set[Expr]:
@@ -91,21 +98,40 @@ def closure(variables: set[Expr], rates: Mapping[Expr, Expr]) -> set[Expr]:
     return variables
 
 
-def sides_of(problem: Problem, plant: Ode | Map, group: Group) -> dict[Expr, Expr]:
+def sides_of(problem: Problem, plant: Equations, group: Group) -> dict[Expr, Expr]:
     """The equations that a group needs, by state."""
     grid = problem.grid
-    if isinstance(plant, Map):
+    if not plant.is_ode:
         return {grid.variables[k]: plant.sides[k] for k in group.axes}
     rates = on_the_circle(grid, [plant.sides[k] for k in group.involved])
     return {grid.variables[k]: rate for k, rate in zip(group.involved, rates)}
 
 
 def step_of(
-    problem: Problem, plant: Ode | Map, group: Group, steps: int
+    problem: Problem, plant: Equations, group: Group, steps: int
 ) -> tuple[dict[Expr, Expr], dict[Expr, Interval]]:
     """One of the `steps` steps in a period: the updates, and for an ODE a box around the path."""
     sides = sides_of(problem, plant, group)
-    if isinstance(plant, Map):
+    if plant.period is None:
         return sides, {}
     step = runge_kutta(list(sides), list(sides.values()), constant(plant.period / steps))
     return dict(zip(sides, step.end)), dict(zip(sides, step.path))
+
+
+def blurred_seams(problem: Problem, group: Group, sides: Mapping[Expr, Expr]) -> list[Axis]:
+    """The periodic axes whose cells reach across the seam, where a map's `sides` jump."""
+    grid = problem.grid
+    spans = {axis.variable: axis.span for axis in grid.axes if axis.periodic}
+
+    def jumps(axis: Axis) -> bool:
+        turned = gains(list(sides.values()), axis.variable, axis.span, waves=True)
+        return any(gain != 0 and abs(gain) != spans.get(x) for x, gain in zip(sides, turned))
+
+    axes = (grid.axes[k] for k in group.states)
+    return [axis for axis in axes if axis.periodic and axis.error and jumps(axis)]
+
+
+def seen_wrapped(problem: Problem, group: Group, sides: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
+    """A map's `sides`, for true states that may lie past the seam."""
+    wrapped = {a.variable: a.wrap(a.variable) for a in blurred_seams(problem, group, sides)}
+    return dict(zip(sides, substitute(list(sides.values()), wrapped)))

@@ -1,7 +1,8 @@
-"""A user's policy, as a function from a batch of states to input values, closed round the plant."""
+"""A user's policy: a function, a class with memory, a network or a controller."""
 
 from __future__ import annotations
 
+import copy
 import os
 import sys
 from collections.abc import Callable
@@ -11,28 +12,86 @@ from typing import Any
 import numpy as np
 
 from bddabs.control.controller import Controller
-from bddabs.core.arrays import Bools, Floats, Ints
+from bddabs.core.arrays import Floats, Ints
 from bddabs.core.errors import BddabsError, FileError, UsageError, extra
 from bddabs.language.problem import Problem
-from bddabs.plants.base import Plant
 from bddabs.plants.black_box.python import load_function
 from bddabs.plants.black_box.simulator import own_words
-from bddabs.space.grid import describe
 
-Act = Callable[[Floats], Any]  # from (batch, n)
+Act = Callable[[Floats], Any]  # from (batch, n) to input values
 
 
-def load_policy(policy: str | os.PathLike[str], problem: Problem, batched: bool) -> Act:
+class Law:
+    """A policy without memory."""
+
+    has_memory = False
+
+    def __init__(self, act: Act, *, batched: bool) -> None:
+        self._act = act
+        self._batched = batched
+
+    def begin(self, count: int) -> Callable[[Floats, Ints], Any]:
+        """For a batch of runs: from the readings of some of them, and their numbers, to inputs."""
+        if self._batched:
+            return lambda readings, runs: self._act(readings)
+        return lambda readings, runs: [np.array(self._act(x), float) for x in readings]
+
+
+class LawWithMemory(Law):
+    """Each run has an instance of its own. If it is `batched`, a whole batch has one, and keeps its
+    rows to the end."""
+
+    has_memory = True
+
+    def __init__(self, make: Callable[[], Act], *, batched: bool) -> None:
+        self._make = make
+        self._batched = batched
+
+    def begin(self, count: int) -> Callable[[Floats, Ints], Any]:
+        if not self._batched:
+            own = [self._make() for _ in range(count)]
+            return lambda readings, runs: [
+                np.array(own[k](x), float) for k, x in zip(runs, readings)
+            ]
+        shared, latest = self._make(), list[Floats]()
+
+        def act(readings: Floats, runs: Ints) -> Any:
+            if not latest:
+                latest.append(np.resize(readings, (count, readings.shape[1])))
+            latest[0][runs] = readings
+            return np.asarray(shared(latest[0].copy()))[runs]
+
+        return act
+
+
+def law_of(policy: Any, batched: bool) -> Law:
+    """A class, or an object with `reset`, has memory."""
+    if isinstance(policy, type):
+        return LawWithMemory(policy, batched=batched)
+    if not callable(policy):
+        raise UsageError(f"a policy is a function, a class or a file's name, not {policy!r:.60}")
+    if not hasattr(policy, "reset"):
+        return Law(policy, batched=batched)
+
+    def make() -> Act:
+        fresh = copy.deepcopy(policy)
+        fresh.reset()
+        return fresh
+
+    return LawWithMemory(make, batched=batched)
+
+
+def load_policy(policy: str | os.PathLike[str], problem: Problem, batched: bool) -> Law:
     """From "file.py:function" or "network.onnx"."""
     if Path(policy).suffix.lower() == ".onnx":
-        return _network(Path(policy), problem)
+        return Law(_network(Path(policy), problem), batched=True)
     file, _, name = str(policy).rpartition(":")
     if not (file and name.isidentifier()):
         raise UsageError(f"a policy is FILE.py:function, FILE.onnx or FILE.ctl, not '{policy}'")
     path = Path(file).absolute()
     sys.path.insert(0, str(path.parent))
     try:
-        return as_batched(load_function(path, name)[0], batched)
+        return law_of(load_function(path, name)[0], batched)
     except BddabsError:
         raise
     except (Exception, SystemExit) as error:
@@ -41,14 +100,11 @@ def load_policy(policy: str | os.PathLike[str], problem: Problem, batched: bool)
         sys.path.remove(str(path.parent))
 
 
-def as_batched(function: Act, batched: bool) -> Act:
-    return function if batched else lambda states: [np.array(function(x), float) for x in states]
-
-
-def of_controller(controller: Controller) -> Act:
+def law_of_controller(controller: Controller) -> Law:
+    """For a spec with another grid than the controller's own."""
     if controller.layout.memory.size > 1:
         raise UsageError("a controller with memory needs a spec with its own states and inputs")
-    return lambda states: controller.lookup(states).inputs
+    return Law(lambda states: controller.lookup(states).inputs, batched=True)
 
 
 def _network(path: Path, problem: Problem) -> Act:
@@ -74,57 +130,3 @@ def _network(path: Path, problem: Problem) -> Act:
         return inputs.table.T[outputs.argmax(axis=1)] if scores else outputs
 
     return act
-
-
-class Steered(Plant):
-    """The plant under a policy, which sees the sensor's readings. It has no input of its own."""
-
-    def __init__(self, problem: Problem, plant: Plant, act: Act) -> None:
-        self._problem, self._plant, self._act = problem, plant, act
-
-    def inputs_at(self, readings: Floats) -> Floats:
-        """Cut to each input's range, as an actuator would."""
-        grid, axes = self._problem.grid, self._problem.inputs.axes
-        try:
-            values = np.array(self._act(readings.T.copy()), np.float64)
-        except (Exception, SystemExit) as error:
-            if (half := readings.shape[1] // 2) > 0:  # narrow it down to one state
-                self.inputs_at(readings[:, :half])
-                self.inputs_at(readings[:, half:])
-            at, why = describe(grid.names, readings[:, 0]), f"{type(error).__name__}: {error}"
-            raise UsageError(f"the policy failed at the state {at}: {why}") from error
-        if (
-            values.size != readings.shape[1] * len(axes)
-            or len(np.atleast_1d(values)) != readings.shape[1]
-        ):
-            raise UsageError(
-                f"for {readings.shape[1]} states the policy gave shape {values.shape}, but each "
-                f"needs a value for {', '.join(self._problem.inputs.names)}"
-            )
-        low, high = (np.array([axis.values[end] for axis in axes]) for end in (0, -1))
-        return values.reshape(readings.shape[1], -1).clip(low, high).T
-
-    def step(
-        self, states: Floats, inputs: Ints, rng: np.random.Generator | None = None
-    ) -> tuple[Floats, Bools]:
-        grid = self._problem.grid
-        readings = grid.blurred(states[: len(grid.axes)], rng or np.random.default_rng(0))
-        values = self.inputs_at(readings)
-        refused = np.isnan(values).any(axis=0)
-        neutral = self._problem.inputs.table[:, [self._problem.inputs.neutral]]
-        after, hit = self._plant.apply(states, np.where(refused, neutral, values), rng)
-        return np.where(refused, np.nan, after), hit
-
-    def apply(
-        self, states: Floats, values: Floats, rng: np.random.Generator | None = None
-    ) -> tuple[Floats, Bools]:
-        return self.step(states, np.zeros(states.shape[1], np.int64), rng)
-
-    def identity(self) -> object:
-        return id(self)
-
-    def threads(self, jobs: int) -> int:
-        return 1
-
-    def finer(self) -> Steered:
-        return Steered(self._problem, self._plant.finer(), self._act)

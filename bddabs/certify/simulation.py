@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,7 @@ from bddabs.core import limits
 from bddabs.core.arrays import Floats
 from bddabs.core.errors import UsageError
 from bddabs.core.seeds import root_seed
-from bddabs.language.reader import read_problem
-from bddabs.language.syntax import read_source
+from bddabs.language.reader import load_problem, read_problem
 from bddabs.plants import open_plant
 from bddabs.space.grid import Inputs
 
@@ -86,10 +84,10 @@ def simulate(
     disturbances. A Python plant's file is executed.
     """
     state = controller.as_states(start, 1)
-    problem = read_problem(read_source(Path(spec)) if spec else controller.source)
+    problem = load_problem(spec) if spec else read_problem(controller.source)
     if (problem.grid, problem.inputs) != (controller.grid, controller.inputs):
         raise UsageError(f"{problem.source.name} and the controller differ in states or inputs")
-    loop = ClosedLoop(problem, open_plant(problem).finer(), Driver.of(controller))
+    loop = ClosedLoop(open_plant(problem).finer(), Driver.of(controller))
     if steps is not None:
         if steps < 0:
             raise UsageError(f"the number of steps must not be negative, but is {steps}")

@@ -29,6 +29,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from bddabs.checking import check, write_hoa
     from bddabs.cli.summary import print_rows
+    from bddabs.control.headline import headline
     from bddabs.core.files import require_writable
     from bddabs.report.wording import chance_rows
 
@@ -38,16 +39,16 @@ def run(arguments: Namespace) -> int:
         raise UsageError("--write-hoa needs the formula as --ltl")
     with job(arguments) as options:
         task = {name: getattr(arguments, name) for name in ("ltl", "ltlf", "hoa")}
-        report = check(
-            arguments.spec, **task, policy=arguments.output, drn=arguments.write_drn, **options
-        ).report
+        files = {"policy": arguments.output, "drn": arguments.write_drn}
+        found = check(arguments.spec, **task, **files, **options)
         if arguments.write_hoa:
             write_hoa(arguments.ltl, arguments.write_hoa)
-    failure = report.get("reason")
-    written = None if failure or not arguments.output else str(arguments.output)
+    report, good = found.report, found.guarantee.succeeded
+    written = str(arguments.output) if good and arguments.output else None
     if arguments.json:
         print(json.dumps({**report, "output": written}))
     else:
-        rows = {"Why": failure and f"{failure}.", **chance_rows(report), "Written": written}
-        print_rows(f"{report['status']}: {report['task']}", rows, "red" if failure else "green")
-    return 1 if failure else 0
+        why = report["reason"] and f"{report['reason']}."
+        rows = {"Why": why, **chance_rows(report), "Written": written}
+        print_rows(headline(report), rows, "green" if good else "red")
+    return 0 if good else 1

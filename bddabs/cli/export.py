@@ -27,6 +27,7 @@ _FIGURES = {
     "worst_case_steps": "A lookup takes {} steps at most.",
     "rows": "{:,} rows.",
     "variable_map": "Its variables are in {}.",
+    "legend": "Its guarantee and axes are in {}.",
     "self_test": "Build and run {} on the target.",
 }
 

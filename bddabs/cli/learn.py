@@ -30,7 +30,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from bddabs.solvers.learning.training import learn
+    from bddabs.synthesis import learn
 
     output = output_of(arguments)
     if arguments.curve:

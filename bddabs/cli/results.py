@@ -39,6 +39,7 @@ def finish(arguments: Namespace, result: Result, found: Explanation | None, outp
         print(json.dumps({**report, "explanation": found and asdict(found), "output": written}))
     else:
         from bddabs.cli.summary import print_rows
+        from bddabs.control.headline import headline
         from bddabs.report import wording
 
         stale = f"; {output} is from an earlier run" if output.exists() else ""
@@ -50,5 +51,5 @@ def finish(arguments: Namespace, result: Result, found: Explanation | None, outp
             **wording.rows_of(report),
         }
         rows["Written"] = written or f"nothing{stale}"
-        print_rows(f"{result.status}: {report['task']}", rows, "green" if written else "red")
+        print_rows(headline(report), rows, "green" if written else "red")
     return 0 if written else 1

@@ -30,7 +30,6 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from bddabs.certify.simulation import simulate
     from bddabs.control.storage import load_controller
-    from bddabs.language.reader import read_problem
 
     controller = load_controller(arguments.controller)
     start = read_state(arguments.start, controller.grid.names)
@@ -41,7 +40,7 @@ def run(arguments: Namespace) -> int:
     if arguments.plot:
         from bddabs.report import drawing, series
 
-        drawing.save(series.signals(read_problem(controller.source), trajectory), arguments.plot)
+        drawing.save(series.signals(controller, trajectory), arguments.plot)
     states, inputs = trajectory.states.tolist(), trajectory.inputs.tolist()
     if arguments.json:
         print(json.dumps(trajectory.as_data()))

@@ -10,9 +10,13 @@ from bddabs.core.errors import UsageError
 
 def add_starts(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--from", dest="starts", action="append", default=[], metavar="STATE",
+        "--from",
+        dest="starts",
+        action="append",
+        default=[],
+        metavar="STATE",
         help="simulate a run from here; may be repeated",
-    )  # fmt: skip
+    )
 
 
 def read_state(text: str, names: Sequence[str]) -> list[float]:

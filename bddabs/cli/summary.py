@@ -21,4 +21,5 @@ def print_rows(title: str, rows: Mapping[str, str | None], colour: str = "") -> 
     heading.stylize(colour and f"bold {colour}", 0, len(title.split(":")[0]))
     console = Console()
     console.width = min(console.width, 100)
-    console.print(heading, table, sep="\n")
+    console.print(heading, soft_wrap=True)  # so that the verdict stays on the first line
+    console.print(table)

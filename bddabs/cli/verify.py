@@ -15,29 +15,34 @@ _STEPS_SHOWN = 12
 
 def configure(parser: ArgumentParser) -> None:
     add_plant_options(parser)
-    parser.add_argument("--policy", required=True, help="FILE.py:function, FILE.onnx or FILE.ctl")
+    parser.add_argument(
+        "--policy", required=True, help="FILE.py:function, FILE.py:Class, FILE.onnx or FILE.ctl"
+    )
     parser.add_argument("--batched", action="store_true", help="the function takes (batch, n)")
 
 
 def run(arguments: Namespace) -> int:
     from bddabs.certify.verification import verify
     from bddabs.cli.summary import print_rows
+    from bddabs.control.headline import headline
     from bddabs.report.wording import chance_rows
 
     with job(arguments) as options:
         found = verify(arguments.spec, arguments.policy, batched=arguments.batched, **options)
-    report, good = found.report, found.status == "certified"
+    report, good = found.report, found.guarantee.succeeded
     if arguments.json:
         print(json.dumps(report))
-        return 1 - good
+        return 0 if good else 1
+    holds = f"From {report['holding_cells']:,} of {report['cells']:,} cells, in the model."
     rows = {
         "Why": report["reason"] and f"{report['reason']}.",
-        "Holds": f"From {report['holding_cells']:,} of {report['cells']:,} cells, in the model.",
+        "Holds": holds if report["has_model"] else None,
         **chance_rows(report),
     }
     if failed := found.counterexample:
         steps = [f"{k}: {', '.join(f'{v:.6g}' for v in x)}" for k, x in enumerate(failed.states)]
-        steps[1:-_STEPS_SHOWN] = ["..."] * (len(steps) > _STEPS_SHOWN + 1)
+        if len(steps) > _STEPS_SHOWN + 1:
+            steps[1:-_STEPS_SHOWN] = ["..."]
         rows["Failing run"] = "\n".join([f"On the plant itself. {failed.reason}", *steps])
-    print_rows(f"{found.status}: {report['task']}", rows, "green" if good else "red")
-    return 1 - good
+    print_rows(headline(report), rows, "green" if good else "red")
+    return 0 if good else 1

@@ -31,7 +31,7 @@ ROOTS = ("allowed", "winning", "done")  # then the bits of: chosen input, next m
 
 def is_from_a_table(report: Mapping[str, Any]) -> bool:
     """Whether an MDP's policy or a learner made the controller, and not a game."""
-    return report.get("abstraction", {}).get("kind") in ("exact", "counts", "learned")
+    return report.get("abstraction", {}).get("kind") in ("exact", "listed", "counts", "learned")
 
 
 class Lookup(NamedTuple):

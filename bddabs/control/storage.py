@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from bddabs.control.controller import ROOTS, Controller
+from bddabs.control.controller import ROOTS, Controller, is_from_a_table
+from bddabs.control.headline import headline, rounded_down
 from bddabs.core import limits
 from bddabs.core.errors import FileError
 from bddabs.core.files import Format
-from bddabs.language.problem import Source
+from bddabs.language.problem import Certify, Source
 from bddabs.space.grid import Axis, Grid, InputAxis, Inputs
 from bddabs.symbolic.diagram import Diagram
 from bddabs.symbolic.layout import PAIR, Bit, Field, Layout, Role
@@ -22,6 +23,12 @@ from bddabs.symbolic.layout import PAIR, Bit, Field, Layout, Role
 FORMAT = Format("bddabs controller", 1)
 
 _COLUMNS = ("level", "low", "high")
+_UNCHECKED_IN_0_1 = {
+    "settle": "the region to settle in",
+    "mission": "the formula, apart from each top-level G of a condition",
+    "ltl": "the formula",
+    "rewards": "the machine",
+}
 _INTEGERS = "<i4"
 _OF_THE_RUN = ("seconds", "plant_calls")  # without these, the same seed gives the same bytes
 
@@ -58,15 +65,13 @@ def load_controller(path: str | os.PathLike[str]) -> Controller:
         level, low, high = (np.frombuffer(members[c], _INTEGERS).astype(np.int64) for c in _COLUMNS)
         diagram = Diagram(level, low, high, tuple(header["roots"]))
         bands = tuple(map(int, header["bands"]))
+        bits = len(layout.levels_of(Role.INPUT, Role.MEMORY)) + max(len(bands) - 1, 0).bit_length()
         if not (
             diagram.leaves == 2
             and int(header["steps"]) >= 0
             and all(type(root) is int for root in diagram.roots)
             and diagram.is_well_formed(layout.levels_of(Role.MEMORY, *PAIR))
-            and len(diagram.roots)
-            == len(ROOTS)
-            + len(layout.levels_of(Role.INPUT, Role.MEMORY))
-            + max(len(bands) - 1, 0).bit_length()
+            and len(diagram.roots) == len(ROOTS) + bits
         ):
             raise ValueError("its nodes are not a decision diagram")
         spec = header["spec"]
@@ -75,10 +80,30 @@ def load_controller(path: str | os.PathLike[str]) -> Controller:
         )
         controller = Controller(layout, diagram, int(header["steps"]), bands, source)
         limits.require(controller.steps, 2**40, f"steps in {path}", "Is it intact?")
-        controller.report = dict(header["report"])
-    except (ArithmeticError, IndexError, KeyError, TypeError, ValueError) as error:
+        controller.report = _in_todays_terms(dict(header["report"]))
+        headline(controller.report)
+    except (ArithmeticError, AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
         raise FileError(f"{path} is damaged: {error}") from error
     return controller
+
+
+def _in_todays_terms(report: dict[str, Any]) -> dict[str, Any]:
+    """A report from release 0.1 has no `success`, and some of its words say too much."""
+    if "success" in report:
+        return report
+    certificate = report["certificate"]
+    report["success"] = (
+        rounded_down(1 - certificate["risk"]) if report["status"] == "certified" else None
+    )
+    report["unchecked"] = None
+    if report["checked_between_samples"]:
+        report["unchecked"] = _UNCHECKED_IN_0_1.get(report["form"])
+    if is_from_a_table(report):
+        if report["status"] == "certified" and certificate["risk"] > Certify().risk:
+            report["status"] = "measured"
+        if report["abstraction"]["kind"] == "counts":  # which bound nothing about the plant
+            report = {k: v for k, v in report.items() if k not in ("lower", "upper")}
+    return report
 
 
 def _layout(header: dict[str, Any]) -> Layout:

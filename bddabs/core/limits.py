@@ -19,6 +19,7 @@ AUTOMATON_STATES = 2**17
 AUTOMATON_NODES = 2 * 10**6  # of its guards
 MONITOR_ENTRIES = 2 * 10**7  # automaton states times the labels that occur
 MONITOR_MOVES = 10**6  # of an LTL formula's automaton, times the labels that occur
+PATH_CONDITIONS = 16  # that a task asks between samples at some stages
 FREE_ATOMS = 12  # where every combination of them is a label
 MDP_STATES = 10**8  # times automaton states; also the entries of a Q table
 MDP_TRANSITIONS = 3 * 10**8

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bddabs.abstraction.relation import Relation
 from bddabs.core.arrays import Ints
 from bddabs.core.progress import Progress
-from bddabs.language.requirements import Mission, Patrol
+from bddabs.solvers.base import Strategy
 from bddabs.solvers.games import fixed_points
 from bddabs.solvers.games.arena import Arena
-from bddabs.solvers.games.fixed_points import Strategy
-from bddabs.solvers.games.objective import Objective
+from bddabs.solvers.games.objective import Objective, stages_of
 from bddabs.space.grid import describe
 from bddabs.space.regions import Region, Rounding
 from bddabs.symbolic.engine import Set
 from bddabs.symbolic.layout import Field, Role
 from bddabs.symbolic.rounding import cells_of
+from bddabs.tasks.task import Acceptance
 
 _CANDIDATES = 4096
 _FORBIDDEN = {
@@ -41,22 +42,25 @@ class Witness:
 
 
 class Diagnosis:
-    def __init__(
-        self, objective: Objective, arena: Arena, forbidden: dict[str, Set], strategy: Strategy
-    ) -> None:
-        self._objective, self._arena, self._forbidden = objective, arena, forbidden
+    def __init__(self, objective: Objective, relation: Relation, strategy: Strategy) -> None:
+        self._objective = objective
+        self._arena = Arena.of(relation)
+        self._forbidden = relation.forbidden
         self._strategy = strategy
-        self._universe, self._engine = arena.universe, arena.universe.engine
+        self._universe = relation.universe
+        self._engine = relation.universe.engine
         self._grid = objective.problem.grid
         start = objective.start
-        self._lost = None if start is None else start & ~objective.at_first(strategy.winning)
+        self._lost = (
+            None if start is None else start & ~objective.universe.at_first(strategy.winning)
+        )
 
     def extent(self, cells: Set) -> str:
         """The box around some cells, in words."""
         ranges = []
         for field, axis in zip(self._universe.layout.fields(Role.STATE), self._grid.axes):
             first, last = (self._extreme(cells, field, highest) for highest in (False, True))
-            low, high = axis.edge(first), axis.edge(last + (not axis.integer))
+            low, high = axis.edge(first), axis.edge(last if axis.integer else last + 1)
             ranges.append(f"{axis.name} in [{low:.6g}, {high:.6g}]")
         return " and ".join(ranges)
 
@@ -65,27 +69,27 @@ class Diagnosis:
         for level in self._universe.layout.levels([field]):
             bit = self._engine.variables[level]
             found = cells & (bit if highest else ~bit)
-            possible = found != self._engine.false
-            cells, index = found if possible else cells, 2 * index + (possible == highest)
+            is_one = not highest
+            if found != self._engine.false:
+                cells, is_one = found, highest
+            index = 2 * index + int(is_one)
         return index
 
     def stall(self) -> str:
-        winning = self._objective.at_first(self._strategy.winning)
+        winning = self._universe.at_first(self._strategy.winning)
         if winning == self._engine.false:
             return "The winning region is empty."
         count = self._universe.count(winning, Role.STATE)
-        rounds = (
-            "" if self._objective.problem.endless else f" after {self._strategy.steps:,} rounds"
-        )
-        return (
-            f"The winning region stopped at {count:,} cells{rounds}, within {self.extent(winning)}."
-        )
+        text = f"The winning region stopped at {count:,} cells"
+        if not self._objective.problem.endless:
+            text += f" after {self._strategy.steps:,} rounds"
+        return f"{text}, within {self.extent(winning)}."
 
     def unsafe_start(self) -> Set:
         """The start cells in which the task has failed before any step."""
         if self._lost is None:
             return self._engine.false
-        return self._lost & ~self._objective.at_first(self._objective.safe)
+        return self._lost & ~self._universe.at_first(self._objective.safe)
 
     def cornered_start(self) -> Set:
         """The start cells in which every input is forbidden."""
@@ -106,18 +110,21 @@ class Diagnosis:
     def unreached(self, progress: Progress) -> tuple[Region, Region | None] | None:
         """Of a task with several regions: one that cannot be reached, and from which other, if it
         is not from the start."""
-        problem, nothing = self._objective.problem, self._engine.false
-        if not isinstance(task := problem.task, Mission | Patrol):
+        task, nothing = self._objective.task, self._engine.false
+        repeats = task.acceptance is Acceptance.BUCHI
+        if task.needs_every_goal and not repeats:
             return None
-        safe = cells_of(self._universe, ~problem.unsafe, Rounding.INWARD)
-        regions = task.wanted if isinstance(task, Mission) else task.regions
+        safe, regions = cells_of(self._universe, task.invariant, Rounding.INWARD), task.goals
         goals = [safe & cells_of(self._universe, r.predicate, Rounding.INWARD) for r in regions]
-        basins = [fixed_points.reach(self._arena, g, safe, None, progress).winning for g in goals]
+        basins = [
+            fixed_points.reachability(self._arena, g, safe, None, progress).winning for g in goals
+        ]
         for region, goal, basin in zip(regions, goals, basins):
-            if basin == goal if self._lost is None else self._lost & ~basin != nothing:
+            is_lacking = basin == goal if self._lost is None else self._lost & ~basin != nothing
+            if is_lacking:
                 return region, None
         for j, k in itertools.permutations(range(len(regions)), 2):
-            if isinstance(task, Patrol) and goals[j] & basins[k] == nothing:
+            if repeats and goals[j] & basins[k] == nothing:
                 return regions[k], regions[j]
         return None
 
@@ -142,33 +149,36 @@ class Diagnosis:
         hopeful = arena.leading_to(universe.as_next(won))
         losing = objective.safe & ~won
         memory = universe.layout.memory.neutral
-        cells = objective.at_first(losing if self._lost is None else losing & self._lost)
+        cells = universe.at_first(losing if self._lost is None else losing & self._lost)
         if cells == nothing:
             return None
         aim = self._grid.centres(self._some(cells)).mean(axis=1, keepdims=True)
         frontier = losing & arena.sources(hopeful)
-        if frontier == nothing and (first := objective.at_first(won)) != nothing:
-            cells = objective.at_first(losing)
+        if frontier == nothing and (first := universe.at_first(won)) != nothing:
+            cells = universe.at_first(losing)
             aim = self._grid.centres(self._some(first)).mean(axis=1, keepdims=True)
-        stages = objective.problem.task.stages
-        for other in range(
-            memory, universe.layout.memory.size, universe.layout.memory.size // stages
-        ):
+        memories = universe.layout.memory.size
+        for other in range(memory, memories, memories // stages_of(objective.task).count):
             if (found := universe.remembering(other, frontier)) != nothing:
                 memory, cells = other, found
                 break
         numbers = self._some(cells)
-        pitches = np.array([[axis.pitch] for axis in self._grid.axes])
-        cell = int(
-            numbers[(((self._grid.centres(numbers) - aim) / pitches) ** 2).sum(axis=0).argmin()]
-        )
+        apart = (self._grid.centres(numbers) - aim) / self._grid.pitches[:, None]
+        cell = int(numbers[(apart**2).sum(axis=0).argmin()])
         here = universe.one(Role.STATE, cell)
 
         reasons = {_FORBIDDEN[why]: pairs for why, pairs in self._forbidden.items()}
         reasons["failed in a closed-loop run, or has no data"] = ~arena.allowed
-        reasons["wins, but only after the deadline"] = arena.confined_to(won)
-        reasons["may end in a cell that the task forbids"] = ~arena.confined_to(objective.safe)
-        reasons[MAY_STAY] = hopeful & arena.confined_to(won | here)
+        reasons["wins, but only after the deadline"] = arena.controllable_predecessor(won)
+        if arena.touching:
+            unhindered = objective.product(replace(arena, touching=[nothing] * len(arena.touching)))
+            reasons[_FORBIDDEN["hit_on_the_way"]] |= unhindered.controllable_predecessor(
+                won
+            ) & ~arena.controllable_predecessor(won)
+        reasons["may end in a cell that the task forbids"] = ~arena.controllable_predecessor(
+            objective.safe
+        )
+        reasons[MAY_STAY] = hopeful & arena.controllable_predecessor(won | here)
         reasons["may win, but may also end in a cell that loses"] = hopeful
         reasons["ends only in cells that lose"] = self._engine.true
         centre = self._grid.centres(np.array([cell]))[:, 0].tolist()

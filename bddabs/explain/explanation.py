@@ -6,22 +6,21 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
-from bddabs.abstraction.relation import Abstraction
-from bddabs.certify.repair import Outcome
 from bddabs.core.resources import Resources
 from bddabs.explain.diagnosis import MAY_STAY, Diagnosis, Witness
 from bddabs.explain.impossibility import is_impossible
-from bddabs.explain.passages import is_joined, refined
-from bddabs.explain.trials import Fix, Solver, Trials
+from bddabs.explain.passages import is_joined, refined, start_cells
+from bddabs.explain.trials import Fix, Solves, Trials
 from bddabs.language.edits import Editor
-from bddabs.language.problem import Growth, Ode, Source
-from bddabs.language.requirements import Mission, Reach, Stay
-from bddabs.logic.ltlf import translate
-from bddabs.solvers.games.objective import Objective, holds_no_cell, start_cells
-from bddabs.space.expressions import walk
+from bddabs.language.problem import Source
+from bddabs.solvers.base import Strategy
+from bddabs.solvers.games.objective import Objective
+from bddabs.solvers.games.solver import GameSolver
 from bddabs.space.paving import cells_that_would_do
 from bddabs.space.regions import Region, Rounding
 from bddabs.symbolic.rounding import cells_of
+from bddabs.tasks.labelling import holds_no_cell
+from bddabs.tasks.task import Acceptance
 
 IMPOSSIBLE, ON_THIS_GRID, UNDECIDED = "impossible", "lost on this grid", "undecided"
 
@@ -53,37 +52,44 @@ UNCERTIFIED = Explanation(
     "The plant does what its abstraction does not show, and repairs did not cover it.",
     "For a sampled abstraction, lower mu or use 'abstraction sound'. For a growth bound, check it.",
 )
+CONTRADICTED = Explanation(
+    "contradicted",
+    UNDECIDED,
+    "Whole runs of the plant do what its single steps, or its own table, rule out.",
+    "Make its hidden state a state of the spec, or end the plant's line with 'random'.",
+)
 BY_CHANCE = Explanation(
     "chance",
     UNDECIDED,
     "No policy was found that meets the task often enough.",
-    "Use more cells, samples or learning steps, a longer horizon, or a larger risk.",
+    "Use more cells, samples or learning steps, a longer horizon, or a larger risk. Noise that can "
+    "always cause a failure does so in the end: then ask for 'stay', or for a task that ends.",
 )
 
 
 def explainer(
-    objective: Objective,
-    abstraction: Abstraction,
-    outcome: Outcome,
-    resources: Resources,
-    solver: Solver,
+    solver: GameSolver, strategy: Strategy, resources: Resources, solves: Solves
 ) -> Callable[[float], Explanation]:
     """A function from the seconds that trials may take to the explanation."""
 
     def explain(seconds: float) -> Explanation:
-        diagnosis = Diagnosis(objective, outcome.arena, abstraction.forbidden, outcome.strategy)
-        trials = Trials(objective.problem, solver, resources, seconds)
+        diagnosis = Diagnosis(solver.objective, solver.abstraction, strategy)
+        trials = Trials(solver.objective.problem, solves, resources, seconds)
         with resources.memory_limit():
-            return _Explainer(objective, diagnosis, trials).explanation()
+            return _Explainer(solver.objective, diagnosis, trials).explanation()
 
     return explain
 
 
 class _Explainer:
     def __init__(self, objective: Objective, diagnosis: Diagnosis, trials: Trials) -> None:
-        self._objective, self._diagnosis, self._trials = objective, diagnosis, trials
+        self._objective = objective
+        self._diagnosis = diagnosis
+        self._trials = trials
         self._problem = problem = objective.problem
-        self._universe, self._nothing = objective.universe, objective.universe.engine.false
+        self._task = objective.task
+        self._universe = objective.universe
+        self._nothing = objective.universe.engine.false
         self._editor = Editor(problem)
         self._witness = diagnosis.witness()
         self._unreached = trials.run(lambda resources: diagnosis.unreached(resources.progress))
@@ -108,8 +114,7 @@ class _Explainer:
         )
 
     def _formula(self) -> Explanation | None:
-        task = self._problem.task
-        if not isinstance(task, Mission) or translate(task.formula).accepting.any():
+        if self._problem.requirement.is_satisfiable():
             return None
         why = "The formula is unsatisfiable: no finite trace meets it, whatever the plant does."
         advice = (
@@ -125,8 +130,8 @@ class _Explainer:
             return None
         extent = self._diagnosis.extent(unsafe)
         where = f"The start set touches cells that the task forbids, within {extent}"
-        generous = Objective.of(problem, universe, Rounding.OUTWARD)
-        if start_cells(problem, universe) & ~generous.at_first(generous.safe) != self._nothing:
+        generous = Objective.of(problem, self._task, universe, Rounding.OUTWARD)
+        if start_cells(problem, universe) & ~universe.at_first(generous.safe) != self._nothing:
             why = f"{where}, and some starts fail at once."
             return Explanation("start", IMPOSSIBLE, why, "Move the start.", part="the start")
         why = f"{where}: a cell on a region's border counts against the controller."
@@ -149,7 +154,7 @@ class _Explainer:
 
     def _thin_region(self) -> Explanation | None:
         problem = self._problem
-        if not (self._unreached and isinstance(problem.task, Mission)):
+        if self._task.needs_every_goal or not self._unreached:
             return None
         region = self._unreached[0]
         free = region.predicate & ~problem.unsafe
@@ -163,14 +168,14 @@ class _Explainer:
         return self._on_grid("thin region", why, "Use more cells, or widen it.", candidates)
 
     def _walls(self) -> Explanation | None:
-        problem, task = self._problem, self._problem.task
+        problem, task = self._problem, self._task
         goal = self._unreached[0] if self._unreached else None
-        if not isinstance(task, Mission | Stay):
-            goal = goal or task.regions[0]
+        if task.needs_every_goal and task.acceptance is not Acceptance.SAFETY:
+            goal = goal or task.goals[0]
         if not (problem.start and goal) or self._joined(goal, 1, Rounding.INWARD) is not False:
             return None
         if self._joined(goal, 8, Rounding.OUTWARD) is False:
-            if not problem.checks_path or isinstance(task, Mission):  # it may not need this region
+            if not (problem.checks_path and task.needs_every_goal):
                 return None
             why = f"Obstacles wall '{goal.text}' off from the start: no continuous path joins them."
             return Explanation("walled off", IMPOSSIBLE, why, "Open a passage, or move the start.")
@@ -222,8 +227,7 @@ class _Explainer:
         return bool(self._trials.run(lambda r: is_impossible(self._problem, pushes, r)))
 
     def _deadline(self, verdict: str) -> Explanation | None:
-        task = self._problem.task
-        if not isinstance(task, Reach) or task.deadline is None:
+        if self._task.deadline is None:
             return None
         least = self._trials.run(lambda r: self._diagnosis.least_deadline(r.progress))
         if least is None:
@@ -234,16 +238,15 @@ class _Explainer:
         )
         steps = next(tried, None)
         amount = f"{steps:,} steps" if steps else f"{least:,} steps or more"
-        why, advice = (
-            f"The deadline is too short: on this grid the least is {amount}.",
-            f"Allow {amount}.",
-        )
+        why = f"The deadline is too short: on this grid the least is {amount}."
+        advice = f"Allow {amount}."
         fix = self._trials.fix(advice, self._editor.deadline(steps or least), solves=bool(steps))
         return Explanation("deadline", verdict, why, advice, [fix], part="the deadline")
 
     def _out_of_reach(self) -> Explanation:
-        starts = "some start" if self._problem.start else "any state clear of the goal"
-        starts = "any state" if self._problem.endless and not self._problem.start else starts
+        starts = "any state" if self._problem.endless else "any state outside the goal"
+        if self._problem.start:
+            starts = "some start"
         why = f"With these inputs and this period, no run from {starts} meets the task."
         fixes = list(filter(None, [self._trials.first_that_solves(self._stronger())]))
         advice = "Use stronger or more inputs, or ask for less."
@@ -252,7 +255,7 @@ class _Explainer:
     def _coarse(self) -> Explanation:
         axes = self._diagnosis.sticky_axes()
         may_stay = self._continuous and self._witness and MAY_STAY in self._witness.inputs
-        if (axes or may_stay) and not isinstance(self._problem.task, Stay):
+        if (axes or may_stay) and self._task.acceptance is not Acceptance.SAFETY:
             along = f" along {', '.join(axes)}" if axes else ""
             why = f"A cell is too large to leave in one period{along}: progress is never sure."
             candidates = itertools.chain(
@@ -285,14 +288,13 @@ class _Explainer:
             yield advice, self._editor.cells(counts)
 
     def _periods(self, factors: tuple[float, ...]) -> Candidates:
-        """None where the period is part of a growth bound's meaning, or of the formula's."""
-        problem, task = self._problem, self._problem.task
-        nodes = walk([task.formula]) if isinstance(task, Mission) else []
-        timed = any(n.op in ("X", "WX") or (n.op in ("F", "G") and n.value) for n in nodes)
-        if isinstance(problem.plant, Ode) and not (
-            timed or isinstance(problem.abstraction, Growth)
-        ):
-            for factor in factors:
+        """None where the period is part of a growth bound's meaning, or of the formula's, or where
+        a longer step could pass an obstacle unseen."""
+        problem = self._problem
+        if not (problem.equations and problem.period) or problem.growth or self._task.counts_steps:
+            return
+        for factor in factors:
+            if factor < 1 or problem.checks_path:
                 yield f"Use {factor:g} times the period.", self._editor.period(factor)
 
     def _stronger(self) -> Candidates:

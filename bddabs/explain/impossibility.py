@@ -9,16 +9,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from bddabs.abstraction.methods import tabulate
+from bddabs.abstraction.job import open_job
+from bddabs.abstraction.methods import relation_of
 from bddabs.abstraction.ordering import open_universe
 from bddabs.abstraction.plan import plan_of
 from bddabs.core.errors import Place
 from bddabs.core.resources import Resources
-from bddabs.language.problem import Opaque, Problem, Sound
+from bddabs.explain.passages import start_cells
+from bddabs.language.problem import Problem, Sound
 from bddabs.solvers.games.arena import Arena
-from bddabs.solvers.games.objective import Objective, start_cells
+from bddabs.solvers.games.objective import Objective, memory_of
 from bddabs.space.expressions import all_of
 from bddabs.space.grid import Axis, Grid
 from bddabs.space.regions import Region, Rounding
@@ -27,7 +27,7 @@ from bddabs.symbolic.layout import Role
 
 
 class _Lucky(Arena):
-    def confined_to(self, target: Set) -> Set:
+    def controllable_predecessor(self, target: Set) -> Set:
         """A pair whose successors are unknown may go anywhere."""
         return self.leading_to(self.universe.as_next(target)) | ~self.allowed
 
@@ -38,8 +38,8 @@ class _Lucky(Arena):
 
 def is_impossible(problem: Problem, pushes: Sequence[float], resources: Resources) -> bool:
     """With each disturbance held at its value in `pushes`: whether some start must fail; without
-    a start set, whether every state does that is clear of the goal's cells."""
-    if isinstance(problem.plant, Opaque):
+    a start set, whether every state does that is outside the goal."""
+    if problem.equations is None:
         return False
     grid = problem.grid
     inside = all_of(axis.contains(axis.variable) for axis in grid.axes if not axis.periodic)
@@ -48,23 +48,33 @@ def is_impossible(problem: Problem, pushes: Sequence[float], resources: Resource
         problem,
         grid=Grid(tuple(map(_padded, grid.exact.axes))),
         disturbances=tuple(replace(d, low=v, high=v) for d, v in zip(problem.disturbances, pushes)),
+        requirement=replace(problem.requirement, between_samples=False),
         avoid=replace(obstacles, predicate=obstacles.predicate | ~inside),
         abstraction=Sound(),
-        at_samples=True,
         cost=None,
     )
     plan = plan_of(lucky)
-    universe = open_universe(lucky, plan.groups, resources)
-    objective = Objective.of(lucky, universe, Rounding.OUTWARD)
-    seed, progress = np.random.SeedSequence(0), resources.progress
-    abstraction = tabulate(lucky, plan, universe, seed=seed, jobs=resources.jobs, progress=progress)
-    strategy = objective.solve(_Lucky.of(universe, abstraction), progress)
-    winning = objective.at_first(strategy.winning)
+    with open_job(lucky, resources, seed=0) as job:
+        universe = open_universe(job, plan.groups, memory_of(lucky, job.task))
+        arena = _Lucky.of(relation_of(job, plan, universe, universe.cells))
+    objective = Objective.of(lucky, job.task, universe, Rounding.OUTWARD)
+    winning, nothing = objective.solve(arena, job.progress).winning, universe.engine.false
     if problem.start:
         own = replace(problem.start, predicate=problem.start.predicate & inside)
-        return start_cells(replace(lucky, start=own), universe) & ~winning != universe.engine.false
-    done, safe = objective.at_first(objective.goal), objective.at_first(objective.safe)
-    return winning == done and (safe != done or done == universe.engine.false)
+        return (
+            start_cells(replace(lucky, start=own), universe) & ~universe.at_first(winning)
+            != nothing
+        )
+    if problem.endless:
+        return universe.at_first(winning) == nothing
+
+    # A cell on the goal's border counts as won, and yet holds states that have a way to go.
+    strict = Objective.of(lucky, replace(job.task, needs_every_goal=False), universe)
+    unfinished = universe.at_first(objective.safe & ~strict.goal)
+    onward = arena.sources(objective.product(arena).controllable_predecessor(winning))
+    if unfinished == nothing:
+        return universe.at_first(objective.safe) == nothing
+    return unfinished & universe.at_first(onward) == nothing
 
 
 def _padded(axis: Axis) -> Axis:

@@ -9,13 +9,15 @@ import numpy as np
 from bddabs.abstraction.ordering import plain_universe
 from bddabs.core.progress import Progress
 from bddabs.language.problem import Problem
-from bddabs.solvers.games.objective import start_cells
 from bddabs.space.expressions import variables_in
 from bddabs.space.grid import Grid
+from bddabs.space.paving import UniformPoints
 from bddabs.space.regions import Region, Rounding
+from bddabs.symbolic.engine import Set
 from bddabs.symbolic.layout import Role
 from bddabs.symbolic.ranges import RangeRelation
 from bddabs.symbolic.rounding import cells_of
+from bddabs.symbolic.universe import Universe
 
 
 def refined(problem: Problem, factor: int) -> Grid:
@@ -61,3 +63,11 @@ def is_joined(
         progress.advance(0)
         engine.tidy()
     return True
+
+
+def start_cells(problem: Problem, universe: Universe) -> Set:
+    """Cells that surely hold a start: those of some of its points."""
+    assert problem.start
+    grid = universe.layout.grid
+    cells = grid.locate(UniformPoints(problem.start, grid).draw(np.random.default_rng(0), 1024))
+    return universe.numbered({Role.STATE: cells[cells >= 0]})

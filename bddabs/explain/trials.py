@@ -11,11 +11,11 @@ from typing import TypeVar
 from bddabs.core.errors import BddabsError
 from bddabs.core.progress import Progress
 from bddabs.core.resources import Resources
-from bddabs.language.problem import Opaque, Problem, Source
+from bddabs.language.problem import Problem, Source
 from bddabs.language.reader import read_problem
 
 Answer = TypeVar("Answer")
-Solver = Callable[[Problem, Resources], bool]
+Solves = Callable[[Problem, Resources], bool]
 
 
 @dataclass(frozen=True)
@@ -50,13 +50,14 @@ class _Timed(Progress):
 
 class Trials:
     def __init__(
-        self, problem: Problem, solver: Solver, resources: Resources, seconds: float
+        self, problem: Problem, solves: Solves, resources: Resources, seconds: float
     ) -> None:
-        self._problem, self._solver = problem, solver
+        self._problem = problem
+        self._solves = solves
         spent = resources.progress.seconds
         self._first_attempt = spent.get("abstract", 0) + spent.get("encode", 0)
         self._clock = _Timed(seconds, resources.progress)
-        store = resources.store if isinstance(problem.plant, Opaque) else None  # if they are dear
+        store = None if problem.equations else resources.store  # kept only if they are dear
         self._resources = replace(resources, progress=self._clock, store=store)
         self.cut_short = False
 
@@ -76,7 +77,7 @@ class Trials:
             variant = read_problem(source)
             if self._first_attempt * variant.pairs / self._problem.pairs > self._clock.left:
                 raise _OutOfTime
-            return self._solver(variant, resources)
+            return self._solves(variant, resources)
 
         return source != self._problem.source and bool(self.run(experiment))
 

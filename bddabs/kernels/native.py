@@ -1,12 +1,14 @@
 """Numba kernels, kept on disk as machine code so that a warm run never imports numba.
 
-A kernel is a plain function that returns nothing. Its parameters are annotated with the aliases
-below, and arrays arrive as bare pointers: flat, contiguous and unchecked. It may call other plain
-functions and read global numbers. It runs without the GIL.
+A kernel is a plain function that returns nothing. Each parameter is annotated as a number,
+`Floats`, `Ints`, `Routine`, or a class whose own fields are annotated so. Arrays arrive as bare
+pointers: flat, contiguous and unchecked. A kernel may call other plain functions and read global
+numbers. It runs without the GIL.
 """
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import ctypes
 import functools
@@ -14,7 +16,7 @@ import hashlib
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -30,6 +32,7 @@ Routine = Callable[[Floats, Floats, int], None]  # another kernel with these par
 _ENTRY = "kernel"
 _LIBM = {"sin", "cos", "tan", "asin", "acos", "atan", "atan2", "exp", "log", "pow", "sqrt", "tanh"}
 _ELEMENTS = {"Floats": np.dtype(np.float64), "Ints": np.dtype(np.int64)}
+_SCALARS: dict[str, Any] = {"bool": ctypes.c_int64, "int": ctypes.c_int64, "float": ctypes.c_double}
 _lock = threading.Lock()
 _fused: set[Callable[..., None]] = set()
 _registered: set[FunctionType] = set()
@@ -41,32 +44,62 @@ def fused(function: Callable[..., None]) -> Callable[..., None]:
     return function
 
 
+# The kind of each parameter or field, by name: one of the plain kinds, or such a mapping again.
+_Signature = dict[str, Any]
+
+
+def _signature(owner: Any) -> _Signature:
+    """Of a function, or of a class that groups arrays."""
+    names = getattr(owner, "__globals__", None) or vars(sys.modules[owner.__module__])
+    signature: _Signature = {}
+    for name, annotation in owner.__annotations__.items():
+        kind = getattr(annotation, "__forward_arg__", annotation)  # as a named tuple keeps it
+        if kind in (*_SCALARS, *_ELEMENTS, "Routine"):
+            signature[name] = kind
+        elif name != "return":
+            signature[name] = _signature(names[kind])
+    return signature
+
+
+def _plain_kinds(signature: _Signature) -> list[str]:
+    kinds: list[str] = []
+    for kind in signature.values():
+        kinds += _plain_kinds(kind) if isinstance(kind, dict) else [kind]
+    return kinds
+
+
 class Kernel:
     """A loaded kernel; call it as you would the function."""
 
-    def __init__(self, code: bytes, kinds: list[str]) -> None:
+    def __init__(self, code: bytes, signature: _Signature) -> None:
         import llvmlite.binding as llvm
 
-        self._kinds = kinds
+        self._signature = signature
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
         self.address: int = self._engine.get_function_address(_ENTRY)
-        types = [ctypes.c_int64 if kind == "int" else ctypes.c_void_p for kind in kinds]
+        types = [_SCALARS.get(kind, ctypes.c_void_p) for kind in _plain_kinds(signature)]
         self._call = ctypes.CFUNCTYPE(None, *types)(self.address)
 
     def __call__(self, *arguments: Any) -> None:
-        self._call(*(_raw(*pair) for pair in zip(self._kinds, arguments, strict=True)))
+        self._call(*_raw(self._signature, arguments))
 
 
-def _raw(kind: str, argument: Any) -> int:
-    if kind == "int":
-        return argument
-    if kind == "Routine":
-        return argument.address
-    if argument.dtype != _ELEMENTS[kind] or not argument.flags.c_contiguous:
-        raise TypeError(f"a kernel needs contiguous {kind}")
-    return argument.ctypes.data
+def _raw(signature: _Signature, arguments: Sequence[Any]) -> list[Any]:
+    raw = []
+    for kind, argument in zip(signature.values(), arguments, strict=True):
+        if isinstance(kind, dict):
+            raw += _raw(kind, [getattr(argument, name) for name in kind])
+        elif kind in _SCALARS:
+            raw.append(argument)
+        elif kind == "Routine":
+            raw.append(argument.address)
+        elif argument.dtype == _ELEMENTS[kind] and argument.flags.c_contiguous:
+            raw.append(argument.ctypes.data)
+        else:
+            raise TypeError(f"a kernel needs contiguous {kind}")
+    return raw
 
 
 def cache_folder() -> Path:
@@ -83,24 +116,24 @@ def kernel(function: Any) -> Kernel:
 
 @functools.lru_cache(maxsize=256)
 def _load(function: FunctionType) -> Kernel:
-    kinds = [kind for name, kind in function.__annotations__.items() if name != "return"]
+    signature = _signature(function)
     helpers, key = _identify(function)
     path = cache_folder() / f"{key}.kernel"
     with contextlib.suppress(OSError):
         stored = path.read_bytes()
         if hashlib.sha256(stored[32:]).digest() == stored[:32]:
-            return Kernel(stored[32:], kinds)
-    code = _compile(function, helpers, kinds)
+            return Kernel(stored[32:], signature)
+    code = _compile(function, helpers, signature)
     with contextlib.suppress(OSError, FileError):  # a read-only cache costs only time
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_atomically(path, hashlib.sha256(code).digest() + code)
-    return Kernel(code, kinds)
+    return Kernel(code, signature)
 
 
 def _identify(function: FunctionType) -> tuple[list[FunctionType], str]:
     """The helpers that `function` reaches, and a hash of all that its machine code depends on."""
     functions = [function]
-    facts: list[object] = [_toolchain(), function.__annotations__]
+    facts: list[object] = [_toolchain(), _signature(function)]
     for current in functions:
         code = current.__code__
         facts += [code.co_code, code.co_consts, code.co_names, current in _fused]
@@ -138,18 +171,51 @@ def _machine() -> Any:
     return llvm.Target.from_triple(triple).create_target_machine(name, features, opt=3, jit=True)
 
 
-def _compile(function: FunctionType, helpers: list[FunctionType], kinds: list[str]) -> bytes:
+def _with_plain_parameters(function: FunctionType, signature: _Signature) -> Any:
+    """A function that C can call. It groups its arguments again, and passes them on."""
+    names: dict[str, Any] = {"function": function}
+    parameters: list[str] = []
+
+    def grouped(fields: _Signature) -> str:
+        arguments = []
+        for kind in fields.values():
+            if isinstance(kind, dict):
+                group = f"Group{len(names)}"
+                names[group] = _named_tuple(tuple(kind))
+                arguments.append(f"{group}({grouped(kind)})")
+            else:
+                parameters.append(f"p{len(parameters)}")
+                arguments.append(parameters[-1])
+        return ", ".join(arguments)
+
+    call = f"function({grouped(signature)})"
+    exec(f"def entry({', '.join(parameters)}):\n    {call}", names)
+    return names["entry"]
+
+
+@functools.cache
+def _named_tuple(fields: tuple[str, ...]) -> Any:
+    return collections.namedtuple("_".join(fields), fields)
+
+
+def _compile(function: FunctionType, helpers: list[FunctionType], signature: _Signature) -> bytes:
     import llvmlite.binding as llvm
     import numba
     from numba.extending import register_jitable
 
     options = {"error_model": "numpy", "forceinline": True}
+    kinds = _plain_kinds(signature)
+    if kinds != list(signature.values()):
+        helpers = [function, *helpers]
+        function = _with_plain_parameters(function, signature)
     for helper in set(helpers) - _registered:
         register_jitable(fastmath={"contract"} if helper in _fused else False, **options)(helper)
         _registered.add(helper)
     floats = numba.types.CPointer(numba.float64)
     types = {
+        "bool": numba.int64,
         "int": numba.int64,
+        "float": numba.float64,
         "Floats": floats,
         "Ints": numba.types.CPointer(numba.int64),
         "Routine": numba.types.ExternalFunctionPointer(

@@ -17,6 +17,7 @@ import numpy as np
 from bddabs.core import limits
 from bddabs.core.arrays import Floats
 from bddabs.kernels import native
+from bddabs.kernels.native import Routine
 from bddabs.kernels.trigonometry import LANES, sine_and_cosine
 from bddabs.space.expressions import Expr, apply, substitute, variable, walk
 
@@ -50,6 +51,9 @@ def choose(condition: bool, then: float, otherwise: float) -> float:
 
 class Program:
     """`kernel(block, constants, steps)` applies `updates` to `rows` that many times."""
+
+    kernel: Routine
+    constants: Floats
 
     def __init__(self, rows: Sequence[Expr], updates: Mapping[Expr, Expr]) -> None:
         writer = _Writer(rows, updates)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from bddabs.core import limits
 from bddabs.core.arrays import Floats
 from bddabs.kernels import native
 from bddabs.kernels.blocks import copy
-from bddabs.kernels.native import Routine
 from bddabs.kernels.program import Program, new_block
 from bddabs.kernels.trigonometry import LANES
 from bddabs.space.expressions import Evaluator, Expr, invariant_parts, variables_in, walk
@@ -52,10 +51,8 @@ class Recurrence:
         if self._compiled:
             program, iterate = self._kernels
             table = np.array(np.broadcast_arrays(*values, *held), np.float64)
-            iterate(
-                program.kernel, program.constants, steps, new_block(program.rows),
-                table, len(table), len(values), table[0].size,
-            )  # fmt: skip
+            columns = _Columns(table, len(table), len(values), table[0].size)
+            iterate(program, steps, new_block(program.rows), columns)
             values = list(table[: len(values)])
         else:
             for _ in range(steps):
@@ -63,15 +60,19 @@ class Recurrence:
         return start | dict(zip(self._updates, values))
 
 
-def _iterate(
-    flow: Routine, constants: Floats, steps: int, block: Floats,
-    table: Floats, rows: int, updated: int, count: int,
-) -> None:  # fmt: skip
-    for block_number in range((count + LANES - 1) // LANES):
+class _Columns(NamedTuple):
+    values: Floats  # (rows, size)
+    rows: int
+    updated: int  # how many of the first rows
+    size: int
+
+
+def _iterate(program: Program, steps: int, block: Floats, columns: _Columns) -> None:
+    for block_number in range((columns.size + LANES - 1) // LANES):
         first = block_number * LANES
-        used = min(LANES, count - first)
-        for row in range(rows):
-            copy(table, row * count + first, block, row * LANES, used)
-        flow(block, constants, steps)
-        for row in range(updated):
-            copy(block, row * LANES, table, row * count + first, used)
+        used = min(LANES, columns.size - first)
+        for row in range(columns.rows):
+            copy(columns.values, row * columns.size + first, block, row * LANES, used)
+        program.kernel(block, program.constants, steps)
+        for row in range(columns.updated):
+            copy(block, row * LANES, columns.values, row * columns.size + first, used)

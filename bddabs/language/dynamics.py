@@ -7,7 +7,7 @@ from typing import Any
 
 from bddabs.core import limits
 from bddabs.core.errors import did_you_mean
-from bddabs.language.problem import Growth, Map, Ode, radius
+from bddabs.language.problem import Equations, Growth, radius
 from bddabs.language.syntax import Document
 from bddabs.language.terms import Scope
 from bddabs.space.expressions import ZERO, Expr
@@ -18,10 +18,10 @@ _FORMS = {"rate": "{}' = ...", "next": "next {} = ..."}
 
 def read_plant(
     document: Document, constants: Scope, scope: Scope, grid: Grid, statement: Any
-) -> Ode | Map:
+) -> Equations:
     *settings, block = statement.children
     if statement.data == "map":
-        return Map(_equations(document, scope, grid.names, block, "next"))
+        return Equations(_equations(document, scope, grid.names, block, "next"))
     period, steps = settings
     count = steps and constants.whole(steps, "'steps'")
     limits.require(count or 1, limits.INTEGRATOR_STEPS, "integrator steps", "Shorten the period.")
@@ -30,7 +30,7 @@ def read_plant(
         if axis.integer and rate is not ZERO:
             message = f"an integer state cannot flow: write {axis.name}' = 0, or use 'plant map'"
             raise document.error(block, message)
-    return Ode(rates, constants.positive(period, "the period"), count)
+    return Equations(rates, constants.positive(period, "the period"), count)
 
 
 def read_growth(document: Document, scope: Scope, grid: Grid, block: Any) -> Growth:

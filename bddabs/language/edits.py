@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from bddabs.language.problem import Ode, Problem, Source, period_of
+from bddabs.language.problem import Problem, Source
 from bddabs.language.syntax import Document, Node
 
 _Span = tuple[int, int, str]
@@ -36,17 +36,16 @@ class Editor:
 
     def period(self, factor: float) -> Source:
         """A deadline in steps keeps its length in time."""
-        plant = self._problem.plant
-        assert isinstance(plant, Ode)
-        spans = [_put(self._statements("ode")[0].children[0], plant.period * factor)]
-        deadline = getattr(self._problem.task, "deadline", None)
+        period, deadline = self._problem.period, self._problem.requirement.deadline
+        assert period
+        spans = [_put(self._statements("ode")[0].children[0], period * factor)]
         if deadline and not self._task.children[2]:
             spans.append(_put(self._task.children[1], math.floor(deadline / factor)))
         return self._with(spans)
 
     def deadline(self, steps: int) -> Source:
         _, amount, in_seconds = self._task.children
-        unit = period_of(self._problem.plant) if in_seconds else None
+        unit = self._problem.period if in_seconds else None
         return self._with([_put(amount, steps * (unit or 1))])
 
     def disturbances(self, share: float) -> Source:

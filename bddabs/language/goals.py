@@ -8,16 +8,25 @@ from typing import Any
 
 from bddabs.core import limits
 from bddabs.core.errors import did_you_mean
-from bddabs.language.requirements import Ltl, Mission, Patrol, Reach, Rewards, Settle, Stay, Task
+from bddabs.language.requirements import (
+    Ltl,
+    Ltlf,
+    Patrol,
+    Reach,
+    Requirement,
+    RewardMachine,
+    Settle,
+    Stay,
+)
 from bddabs.language.syntax import Document, Node, read_source
-from bddabs.language.temporal import read_formula, require_a_goal
+from bddabs.language.temporal import as_ltlf_task, read_formula
 from bddabs.language.terms import Scope
-from bddabs.logic.formulas import atoms_of, is_temporal
+from bddabs.logic.formulas import atoms_of, is_temporal, without_negation
 from bddabs.logic.machines import Edge, Machine, parse_machine
 from bddabs.space.grid import Grid
 from bddabs.space.regions import Region, aligned
 
-_OF_REGIONS: dict[str, type[Task]] = {"stay": Stay, "settle": Settle, "patrol": Patrol}
+_OF_REGIONS: dict[str, type[Requirement]] = {"stay": Stay, "settle": Settle, "patrol": Patrol}
 
 
 class Goals:
@@ -35,22 +44,21 @@ class Goals:
         predicate = aligned(self._regions.predicate(tree), self._grid.axes)
         return Region(predicate, name or self._document.words(tree), self._document.place(tree))
 
-    def task(self, task: Any) -> Task:
+    def requirement(self, task: Any, between_samples: bool) -> Requirement:
         if task.data in _OF_REGIONS:
-            return _OF_REGIONS[task.data](tuple(map(self.region, task.children)))
+            return _OF_REGIONS[task.data](tuple(map(self.region, task.children)), between_samples)
         if task.data == "reach":
             region, *deadline = task.children
-            return Reach((self.region(region),), self._deadline(*deadline))
+            return Reach((self.region(region),), between_samples, self._deadline(*deadline))
         if task.data == "machine":
             machine = self._machine(task)
-            return Rewards(self._atoms(machine.atoms, task), machine)
+            return RewardMachine(self._atoms(machine.atoms, task), between_samples, machine)
         (tree,) = task.children
         formula = read_formula(self._document, self._constants, tree)
         regions = self._atoms(atoms_of(formula), tree)
         if task.data == "ltl":
-            return Ltl(regions, formula)
-        require_a_goal(self._document, tree, formula)
-        return Mission(regions, formula)
+            return Ltl(regions, between_samples, without_negation(formula))
+        return Ltlf(regions, between_samples, as_ltlf_task(self._document, tree, formula))
 
     def _atoms(self, names: list[str], tree: Any) -> tuple[Region, ...]:
         for name in names:
@@ -69,14 +77,8 @@ class Goals:
             guard = read_formula(self._document, self._constants, tree)
             if is_temporal(guard):
                 raise self._document.error(tree, "an edge's condition has no temporal operator")
-            edges.append(
-                Edge(
-                    str(source),
-                    str(target),
-                    guard,
-                    self._constants.value(reward) if reward else 0.0,
-                )
-            )
+            pay = self._constants.value(reward) if reward else 0.0
+            edges.append(Edge(str(source), str(target), guard, pay))
         terminal = {edge.target for edge in edges} - {edge.source for edge in edges}
         return Machine(edges[0].source, tuple(edges), frozenset(terminal), waits=True)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,9 @@ import numpy as np
 
 from bddabs.core.arrays import Floats
 from bddabs.core.errors import Place
-from bddabs.language.requirements import Mission, Reach, Rewards, Task
-from bddabs.space.expressions import FALSE, Expr, variable, variables_in
-from bddabs.space.grid import Grid, InputAxis, Inputs
+from bddabs.language.requirements import BuchiAutomaton, Ltl, Requirement
+from bddabs.space.expressions import FALSE, Expr, variable
+from bddabs.space.grid import Grid, Inputs
 from bddabs.space.regions import Region
 
 
@@ -27,19 +27,16 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Ode:
-    """`sides` are the states' rates."""
+class Equations:
+    """With a `period`, an ODE whose `sides` are the rates. Else a map, to the next states."""
 
     sides: tuple[Expr, ...]
-    period: float
-    steps: int | None
+    period: float | None = None
+    steps: int | None = None  # of the integrator in a period, if the spec gives them
 
-
-@dataclass(frozen=True)
-class Map:
-    """`sides` are the next states."""
-
-    sides: tuple[Expr, ...]
+    @property
+    def is_ode(self) -> bool:
+        return self.period is not None
 
 
 @dataclass(frozen=True)
@@ -74,8 +71,8 @@ class Log(Opaque):
     aliases: Mapping[str, str]  # the columns' names, where they differ from the spec's
 
 
-def period_of(plant: Ode | Map | Opaque) -> float | None:
-    return plant.period if isinstance(plant, Ode | Fmu) else None
+def period_of(plant: Equations | Opaque) -> float | None:
+    return plant.period if isinstance(plant, Equations | Fmu) else None
 
 
 @dataclass(frozen=True)
@@ -158,7 +155,8 @@ class Certify:
     risk: float = 1e-3
     delta: float = 1e-6
     horizon: int = 200
-    demanded: bool = False  # the spec states `risk`, so that it binds under noise too
+    shield: bool | None = None  # whether to try the shielded loop too; None: for an endless task
+    risk_is_stated: bool = False  # so that it binds under noise too
 
 
 @dataclass(frozen=True)
@@ -166,15 +164,14 @@ class Problem:
     source: Source
     grid: Grid
     inputs: Inputs
-    disturbances: tuple[Disturbance, ...]
-    plant: Ode | Map | Opaque
-    task: Task
+    disturbances: tuple[Disturbance, ...]  # and noise, in the order of declaration
+    plant: Equations | Opaque
+    requirement: Requirement
     task_text: str
     avoid: Region | None
     start: Region | None
     abstraction: Sampled | Sound | Growth
     certify: Certify | None  # None for a log, and for a proof that asks for no runs
-    at_samples: bool
     cost: Expr | None  # of the inputs, and of their `last` values
     regions: tuple[Region, ...]  # all that have a name
 
@@ -183,8 +180,41 @@ class Problem:
         return self.grid.size * self.inputs.size
 
     @property
+    def equations(self) -> Equations | None:
+        return self.plant if isinstance(self.plant, Equations) else None
+
+    @property
+    def period(self) -> float | None:
+        return period_of(self.plant)
+
+    @property
+    def sampling(self) -> Sampled:
+        """The spec's settings, or else the defaults."""
+        return self.abstraction if isinstance(self.abstraction, Sampled) else Sampled()
+
+    @property
+    def growth(self) -> Growth | None:
+        return self.abstraction if isinstance(self.abstraction, Growth) else None
+
+    @property
+    def horizon(self) -> int:
+        return (self.certify or Certify()).horizon
+
+    @property
+    def adversarial(self) -> list[int]:
+        """The places of the `disturbances` that are no matter of chance, and have a range."""
+        return [
+            k
+            for k, d in enumerate(self.disturbances)
+            if d.low < d.high and (self.proves or not isinstance(d, Noise))
+        ]
+
+    @property
     def endless(self) -> bool:
-        return not isinstance(self.task, Reach | Mission | Rewards)
+        """An `avoid` holds for ever beside a task over endless runs."""
+        if self.avoid and isinstance(self.requirement, Ltl | BuchiAutomaton):
+            return True
+        return not self.requirement.ends
 
     @property
     def random(self) -> bool:
@@ -197,6 +227,11 @@ class Problem:
         return not self.proves and (tabular or any(isinstance(d, Noise) for d in self.disturbances))
 
     @property
+    def by_chance(self) -> bool:
+        """Whether a run that fails may be plain bad luck."""
+        return self.noisy or self.random
+
+    @property
     def proves(self) -> bool:
         """Whether the abstraction over-approximates the plant."""
         return not isinstance(self.abstraction, Sampled)
@@ -204,40 +239,35 @@ class Problem:
     @property
     def unsafe(self) -> Expr:
         """Where no run may ever be."""
-        return (self.avoid.predicate if self.avoid else FALSE) | self.task.forbidden
-
-    @property
-    def memory(self) -> Inputs:
-        """The task's stage, if it has several, and then each last input that the cost mentions."""
-        stages = self.task.stages
-        axes = [InputAxis("task.stage", tuple(map(float, range(stages))))] * (stages > 1)
-        mentioned = set() if self.cost is None else variables_in(self.cost)
-        for axis in self.inputs.axes:
-            if last(axis.name) in mentioned:
-                axes.append(InputAxis(last(axis.name).value, axis.values))
-        return Inputs(tuple(axes))
+        return (self.avoid.predicate if self.avoid else FALSE) | self.requirement.forbidden
 
     @property
     def checks_path(self) -> bool:
-        """Whether the domain and `unsafe` are checked between samples too."""
-        return isinstance(self.plant, Ode) and not self.at_samples
+        """Whether the domain, `unsafe` and the path conditions are checked between samples."""
+        return self.requirement.between_samples
+
+    def with_runs(self) -> Problem:
+        """For work that neither proves nor reads a log, so that runs must carry its claim."""
+        return replace(self, abstraction=self.sampling, certify=self.certify or Certify())
 
     def facts(self) -> dict[str, Any]:
         """What every report says of the problem."""
+        kind = type(self.plant).__name__
+        if self.equations:
+            kind = "Ode" if self.equations.is_ode else "Map"
+        ranged = (d for d in self.disturbances if self.proves or not isinstance(d, Noise))
         return {
             "task": self.task_text,
             "endless": self.endless,
-            "form": type(self.task).__name__.lower(),
+            "form": self.requirement.form,
             "errors": {axis.name: axis.error for axis in self.grid.axes if axis.error},
-            "disturbances": {
-                d.name: [d.low, d.high]
-                for d in self.disturbances
-                if self.proves or not isinstance(d, Noise)
-            },
+            "disturbances": {d.name: [d.low, d.high] for d in ranged},
             "start": self.start and self.start.text,
-            "plant": type(self.plant).__name__,
+            "plant": kind,
+            "period": self.period,
             "random": self.random,
             "checked_between_samples": self.checks_path,
+            "unchecked": self.requirement.unchecked,
             "cells": self.grid.size,
             "inputs": self.inputs.size,
             "epsilon": self.grid.precision,

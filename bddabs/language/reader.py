@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,15 +12,15 @@ import numpy as np
 
 from bddabs.core import limits
 from bddabs.core.errors import SpecError, UsageError
+from bddabs.core.progress import Progress
 from bddabs.language.black_boxes import KINDS, read_black_box
 from bddabs.language.dynamics import read_growth, read_plant
 from bddabs.language.goals import Goals
 from bddabs.language.problem import (
+    Equations,
     Growth,
     Log,
-    Map,
     Normal,
-    Ode,
     Opaque,
     Problem,
     Sampled,
@@ -31,7 +32,7 @@ from bddabs.language.problem import (
 )
 from bddabs.language.settings import Settings
 from bddabs.language.spaces import read_grid, read_inputs
-from bddabs.language.syntax import Document, Node
+from bddabs.language.syntax import Document, Node, read_source
 from bddabs.language.terms import Names, Scope
 from bddabs.language.uncertainty import read_uncertain
 from bddabs.space.expressions import Evaluator, Expr, variables_in
@@ -51,6 +52,11 @@ _DECLARATIONS = {
 
 def read_problem(source: Source) -> Problem:
     return _Reader(Document(source)).problem()
+
+
+def load_problem(path: str | os.PathLike[str], progress: Progress | None = None) -> Problem:
+    with (progress or Progress()).stage("read"):
+        return read_problem(read_source(Path(path)))
 
 
 class _Reader:
@@ -80,7 +86,7 @@ class _Reader:
         limits.require(len(self._disturbances), limits.AXES, "disturbances", "Merge some.")
         uncertain = [disturbance.name for disturbance in self._disturbances]
         self._equations = self._regions.extended("an equation", [*self._inputs.names, *uncertain])
-        self._plant: Ode | Map | Opaque
+        self._plant: Equations | Opaque
         if plant.data in KINDS:
             others = [*self._inputs.names, *uncertain]
             self._plant = read_black_box(document, constants, plant, grid.names, others)
@@ -88,6 +94,8 @@ class _Reader:
                 self._plant = replace(self._plant, random=True)
         else:
             self._plant = read_plant(document, constants, self._equations, grid, plant)
+        self._is_ode = plant.data == "ode"
+        self._checks_path = self._is_ode and not self._all("at_samples")
         if plant.data not in ("python", "fmu"):
             mentioned = {name.children[0] for name in plant.find_data("name")}
             for name in (statement.children[0] for statement in statements):
@@ -107,9 +115,10 @@ class _Reader:
         settings = Settings(self._document, self._constants)
         abstraction = self._abstraction(settings)
         certify = self._one("certify", "certify")
-        needs_runs = certify is not None or isinstance(abstraction, Sampled)
-        if isinstance(self._plant, Log) and (needs_runs := certify is not None):
+        is_log = isinstance(self._plant, Log)
+        if is_log and certify:
             raise self._document.error(certify, "a log cannot be simulated, so not certified")
+        needs_runs = certify or (isinstance(abstraction, Sampled) and not is_log)
         goals = Goals(
             self._document, self._constants, self._regions, self._grid, period_of(self._plant)
         )
@@ -119,13 +128,12 @@ class _Reader:
             inputs=self._inputs,
             disturbances=self._disturbances,
             plant=self._plant,
-            task=goals.task(task),
+            requirement=goals.requirement(task, self._checks_path),
             task_text=self._document.words(spec).split(maxsplit=1)[1],
             avoid=avoid and goals.region(avoid),
             start=start and goals.region(start.children[0]),
             abstraction=abstraction,
             certify=settings.certify(certify and certify.children[0]) if needs_runs else None,
-            at_samples=bool(self._all("at_samples")),
             cost=self._cost(),
             regions=tuple(goals.named.values()),
         )
@@ -160,11 +168,11 @@ class _Reader:
         radii = [radius(name).value for name in (*self._grid.names, *uncertain)]
         scope = self._equations.extended("a growth bound", radii)
         growth = read_growth(self._document, scope, self._grid, *statement.children)
-        if isinstance(self._plant, Ode) and not self._all("at_samples"):
+        if self._checks_path:
             raise error(
                 statement, "a growth bound covers only the period's end; add 'check at samples'"
             )
-        if growth.is_ode and not isinstance(self._plant, Ode):
+        if growth.is_ode and not self._is_ode:
             raise error(statement, "this plant has no period; write 'next radius.NAME = ...'")
         for name in uncertain:
             if radius(name) not in variables_in(*growth.sides):
@@ -195,10 +203,9 @@ class _Reader:
         values = {u.variable: u.values for u in self._inputs.axes}
         values |= {last(u.name): u.values for u in self._inputs.axes}
         mentioned = list(variables_in(cost))
-        limits.require(
-            math.prod(len(values[u]) for u in mentioned), limits.COST_ROWS,
-            "combinations of inputs in the cost", "Use fewer levels, or fewer last inputs.",
-        )  # fmt: skip
+        rows = math.prod(len(values[u]) for u in mentioned)
+        advice = "Use fewer levels, or fewer last inputs."
+        limits.require(rows, limits.COST_ROWS, "combinations of inputs in the cost", advice)
         table = np.meshgrid(*(values[u] for u in mentioned), sparse=True)
         if not np.isfinite(Evaluator(mentioned, [cost])(*table)).all():
             raise self._document.error(statement, "this cost is not finite for every input")

@@ -36,9 +36,14 @@ class Settings:
         return settings
 
     def certify(self, options: Any) -> Certify:
-        readers = {"risk": self._probability, "delta": self._probability, "horizon": self._steps}
+        readers: dict[str, Callable[[Node], Any]] = {
+            "risk": self._probability,
+            "delta": self._probability,
+            "horizon": self._steps,
+            "shield": self._truth,
+        }
         stated = self._read(options, readers)
-        return Certify(**stated, demanded="risk" in stated)
+        return Certify(**stated, risk_is_stated="risk" in stated)
 
     def _read(self, options: Any, readers: Mapping[str, Callable[[Node], Any]]) -> dict[str, Any]:
         values = {}

@@ -80,10 +80,8 @@ class Document:
     """The statements of a spec, and the means to point at any part of them."""
 
     def __init__(self, source: Source, start: str = "start") -> None:
-        limits.require(
-            len(source.text), limits.SPEC_CHARACTERS, f"characters or more in {source.name}",
-            "Is it a spec?",
-        )  # fmt: skip
+        what = f"characters or more in {source.name}"
+        limits.require(len(source.text), limits.SPEC_CHARACTERS, what, "Is it a spec?")
         self.source = source
         self._lines = source.text.split("\n")
         try:

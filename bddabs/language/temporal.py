@@ -14,8 +14,10 @@ from bddabs.language.problem import Source
 from bddabs.language.syntax import Document, Node
 from bddabs.language.terms import Names, Scope
 from bddabs.logic.automaton import Automaton
-from bddabs.logic.formulas import Formula, conjuncts, formula, without_negation
+from bddabs.logic.formulas import Formula, atom, formula, is_always, without_negation
 from bddabs.logic.ltlf import translate
+from bddabs.logic.stopping import asks_only_always, settles, with_full_waits
+from bddabs.space.expressions import walk
 from bddabs.symbolic.diagram import tidied
 
 _CONNECTIVES: dict[str, Callable[..., Formula]] = {
@@ -49,7 +51,7 @@ def _proposition(document: Document, name: Token) -> Formula:
         raise document.error(name, f"'{name}' is an operator, and needs a formula after it")
     if name.lower() in ("true", "false"):
         return formula(name.lower())
-    return formula("atom", value=str(name))
+    return atom(str(name))
 
 
 def _temporal(document: Document, constants: Scope, tree: Any, operand: Formula) -> Formula:
@@ -71,25 +73,37 @@ def _temporal(document: Document, constants: Scope, tree: Any, operand: Formula)
     return operand
 
 
-def require_a_goal(document: Document, tree: Node, root: Formula) -> None:
-    """A run ends as soon as its trace satisfies the formula, which is a trap with `G` alone."""
-    parts = conjuncts(without_negation(root))
-    if not all(part.op == "G" and not part.value for part in parts):
-        return
-    automaton = translate(root)
-    first_step = replace(automaton.guards, roots=automaton.guards.roots[:1])
-    if tidied(first_step, automaton.accepting.astype(int)).roots != (0,):
-        endless = "patrol" if any(part.args[0].op == "F" for part in parts) else "stay"
+def as_ltlf_task(document: Document, tree: Node, root: Formula) -> Formula:
+    """In negation normal form. A run ends as soon as its trace satisfies the formula, so one that
+    stopping would satisfy is an error."""
+    positive = without_negation(root)
+    if settles(positive):
+        raise document.error(
+            tree,
+            "a run that stops on arrival satisfies 'F G', since LTLf tasks end. To stay for ever "
+            "use 'spec settle'; for a time, give the steps, as in 'F G[0, 10] dock'",
+        )
+    if asks_only_always(positive) and _accepts_one_step(translate(root)):
+        repeats = any(is_always(node) and node.args[0].op == "F" for node in walk([positive]))
         raise document.error(
             tree,
             "a run that stops at once can satisfy this formula, since LTLf tasks end. For an "
-            f"endless task use 'spec {endless}'; else add a goal, as in '... & F dock'",
+            f"endless task use 'spec {'patrol' if repeats else 'stay'}'; else add a goal, as in "
+            "'... & F dock'",
         )
+    return with_full_waits(positive)
 
 
-def parse_formula(text: str) -> Formula:
+def _accepts_one_step(automaton: Automaton) -> bool:
+    first_step = replace(automaton.guards, roots=automaton.guards.roots[:1])
+    return tidied(first_step, automaton.accepting.astype(int)).roots != (0,)
+
+
+def parse_formula(text: str, *, ltlf_task: bool = False) -> Formula:
     document = Document(Source(text, "formula", Path()), "lone_formula")
-    return read_formula(document, Scope(Names(document), "", {}), document.statements[0])
+    (tree,) = document.statements
+    root = read_formula(document, Scope(Names(document), "", {}), tree)
+    return as_ltlf_task(document, tree, root) if ltlf_task else root
 
 
 def ltlf(text: str) -> Automaton:

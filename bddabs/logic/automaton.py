@@ -42,11 +42,7 @@ class Automaton:
         return bool(self.accepting[state])
 
     def after(self, state: int, letter: Collection[str]) -> int:
-        guards = self.guards
-        node = guards.roots[state]
-        while (level := guards.level[node]) != LEAF:
-            node = (guards.high if self.atoms[level] in letter else guards.low)[node]
-        return int(node)
+        return self.guards.leaf(state, lambda level: self.atoms[level] in letter)
 
     @property
     def hopeless(self) -> Bools:

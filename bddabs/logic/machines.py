@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +12,22 @@ import numpy as np
 from bddabs.core import limits
 from bddabs.core.arrays import Bools, Floats, Ints
 from bddabs.core.errors import Place, SpecError
-from bddabs.logic.formulas import Formula, atoms_of, conjunction, formula, without_negation
+from bddabs.logic.formulas import (
+    BOTTOM,
+    TOP,
+    Formula,
+    atom,
+    atoms_of,
+    conjunction,
+    disjunction,
+    without_negation,
+)
+from bddabs.logic.paths import PathAtoms, leading_to, tolerated
 from bddabs.logic.traces import satisfied
 
 LOST, WON = 1, 2  # of every machine and monitor; a run begins in state 0
 
+_CRASHED = "lost on the way"  # which no state can be named
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?"
 _LINES = (
     ("the first state, a whole number", r"(\d+)"),
@@ -49,6 +59,24 @@ class Machine:
     def atoms(self) -> list[str]:
         return list(dict.fromkeys(atom for edge in self.edges for atom in atoms_of(edge.guard)))
 
+    def on_paths(self, atoms: PathAtoms) -> Machine:
+        """A path that passes where the machine would lose, loses."""
+        paying = (edge.source for edge in self.edges if edge.reward > 0)
+        hopeful = leading_to(paying, (edge[:2] for edge in self.edges)) - self.terminal
+        onward: dict[str, list[tuple[Formula, str]]] = {state: [] for state in sorted(hopeful)}
+        none_fits = dict.fromkeys(onward, TOP)
+        for source, target, guard, reward in self.edges:
+            if source in hopeful:
+                if target in hopeful or reward > 0:
+                    onward[source].append((none_fits[source] & guard, target))
+                none_fits[source] &= ~guard
+        if self.waits:
+            for state, guard in none_fits.items():
+                onward[state].append((guard, state))
+        kept = {state: atoms.kept(condition) for state, condition in tolerated(onward).items()}
+        losing = [Edge(state, _CRASHED, ~way, 0.0) for state, way in kept.items() if way is not TOP]
+        return replace(self, edges=(*losing, *self.edges), terminal=self.terminal | {_CRASHED})
+
     def table(self, literals: Mapping[str, Bools], count: int) -> tuple[Ints, Floats]:
         """The next state and the reward, for each state and each of `count` letters."""
         numbers = {self.first: 0}
@@ -59,7 +87,8 @@ class Machine:
         following = np.arange(size)[:, None].repeat(count, axis=1)
         if not self.waits:
             following[list(numbers.values())] = LOST
-        rewards, rows = np.zeros(following.shape), {n: v[None] for n, v in literals.items()}
+        rewards = np.zeros(following.shape)
+        rows = {literal: truth[None] for literal, truth in literals.items()}
         for source, target, guard, reward in reversed(self.edges):
             if source not in self.terminal:
                 fits = satisfied(without_negation(guard), rows, (1, count))
@@ -86,12 +115,9 @@ def parse_machine(text: str, name: str) -> Machine:
 
 
 def _guard(text: str) -> Formula:
-    def literals(term: str) -> Iterable[Formula]:
-        for word in term.split("&"):
-            name = word.lstrip("!")
-            atom = (
-                formula(name.lower()) if name in ("True", "False") else formula("atom", value=name)
-            )
-            yield ~atom if word[0] == "!" else atom
+    def literal(word: str) -> Formula:
+        name = word.lstrip("!")
+        positive = {"True": TOP, "False": BOTTOM}.get(name) or atom(name)
+        return ~positive if word[0] == "!" else positive
 
-    return functools.reduce(Formula.__or__, (conjunction(literals(t)) for t in text.split("|")))
+    return disjunction(conjunction(map(literal, term.split("&"))) for term in text.split("|"))

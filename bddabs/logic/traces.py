@@ -54,3 +54,7 @@ _MEANINGS: dict[str, Callable[..., Bools]] = {
     "U": _until,
     "R": lambda p, q: ~_until(~p, ~q),
 }
+
+
+def with_negations(atoms: Mapping[str, Bools]) -> dict[str, Bools]:
+    return {**atoms, **{f"!{name}": ~truth for name, truth in atoms.items()}}

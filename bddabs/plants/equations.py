@@ -1,146 +1,164 @@
-"""A plant given as an ODE or a map, compiled."""
+"""A plant given as an ODE or a map. It is compiled when it is first stepped."""
 
 from __future__ import annotations
 
-import copy
-from typing import Any
+import math
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bddabs.core import limits
-from bddabs.core.arrays import Bools, Floats, Ints
+from bddabs.core.arrays import Floats, Ints
 from bddabs.core.errors import LimitError
 from bddabs.kernels import native
-from bddabs.kernels.blocks import CLEAR, CLOSE, HIT, move_batch
+from bddabs.kernels.blocks import Batch, Mover, move_batch
 from bddabs.kernels.program import STEPS, Program, new_block
-from bddabs.language.problem import Map, Ode, Problem
-from bddabs.plants.base import Plant, random_steps
-from bddabs.plants.runge_kutta import Step, runge_kutta
-from bddabs.space.expressions import (
-    Evaluator,
-    Expr,
-    all_of,
-    invariant_parts,
-    spelled_out,
-    substitute,
-    variable,
-    where,
-)
+from bddabs.language.problem import Equations, Problem
+from bddabs.plants.adaptive import AdaptivePlant, changes_slowly
+from bddabs.plants.base import Moved, Plant, random_steps
+from bddabs.plants.paths import flags_after, flags_of, with_flags
+from bddabs.plants.runge_kutta import runge_kutta
+from bddabs.space.expressions import Evaluator, invariant_parts, spelled_out
 from bddabs.space.periodic import on_the_circle
-from bddabs.space.regions import verdict
-
-FLAG = variable("path flag")
 
 _PROBES = 512
 _FINER = 4
 
 
-class EquationPlant(Plant):
-    def __init__(self, problem: Problem, equations: Ode | Map) -> None:
-        self._grid = grid = problem.grid
-        self._inputs = problem.inputs
-        self._problem = problem
-        self._drawn = [*grid.variables, *(d.variable for d in problem.disturbances)]
-        if isinstance(equations, Map):
-            updates = dict(zip(grid.variables, equations.sides))
-        else:
+class _Compiled:
+    """One integrator step, or one step of a map."""
+
+    def __init__(self, problem: Problem, equations: Equations) -> None:
+        grid = problem.grid
+        if equations.period:
             rates = on_the_circle(grid, equations.sides)
             step = runge_kutta(grid.variables, rates, equations.period / STEPS)
-            updates = dict(zip(grid.variables, step.end))
-            if problem.checks_path:
-                updates[FLAG] = _flag(problem, step)
-        self._updates = list(updates.values())
-        held = invariant_parts(self._updates, problem.inputs.variables)
+            updates = dict(zip(grid.variables, step.end)) | flags_after(problem, step)
+        else:
+            sides = on_the_circle(grid, equations.sides) if grid.blurs_a_seam else equations.sides
+            updates = dict(zip(grid.variables, sides))
+        self.sides = list(updates.values())
+        self._states = [*grid.variables, *(d.variable for d in problem.disturbances)]
+        self._flags = flags_of(problem)
+        held = invariant_parts(self.sides, problem.inputs.variables)
         self._hold = Evaluator(problem.inputs.variables, held)
-        self.held = self._held_for(problem.inputs.table)
-        self.program = Program([*self._drawn, FLAG, *held], updates)
+        self.held = self.held_for(problem.inputs.table)
+        self._program = Program([*self._states, *self._flags, *held], updates)
         self._move = native.kernel(move_batch)
-        self.steps = self._enough_steps = 1
-        self._error: float | None = None
-        if isinstance(equations, Ode):
-            self._choose_steps(equations)
+        self._axes = len(grid.axes)
 
-    def blocks(self, rows: int = 0) -> tuple[Floats, Floats]:
-        """The `block` and `spare` of `blocks.move`."""
-        return new_block(max(rows, self.program.rows)), new_block(2 * len(self._drawn) + 1)
-
-    def step(
-        self, states: Floats, inputs: Ints, rng: np.random.Generator | None = None
-    ) -> tuple[Floats, Bools]:
-        return self._moved(states, inputs, self.held)
-
-    def apply(
-        self, states: Floats, values: Floats, rng: np.random.Generator | None = None
-    ) -> tuple[Floats, Bools]:
-        return self._moved(states, np.arange(states.shape[1]), self._held_for(values))
-
-    def _held_for(self, values: Floats) -> Floats:
+    def held_for(self, values: Floats) -> Floats:
         """For each column of input values, a row of the terms that depend on inputs alone."""
         terms = self._hold(*values)
         return np.array(terms, float).reshape(len(terms), values.shape[1]).T.copy()
 
-    def _moved(self, states: Floats, inputs: Ints, held: Floats) -> tuple[Floats, Bools]:
-        axes, count = states.shape
-        after = np.empty((axes + 1, count))
-        self._move(
-            self.program.kernel, self.program.constants, self.steps, axes, *self.blocks(),
-            np.ascontiguousarray(states), count, inputs, held, held.shape[1], after,
-        )  # fmt: skip
-        return after[: len(self._grid.axes)], after[-1] != CLEAR
+    def mover(self, steps: int, held: Floats) -> Mover:
+        states, flags = len(self._states), len(self._flags)
+        blocks = new_block(self._program.rows), new_block(2 * states + flags)
+        return Mover(self._program, steps, states, flags, held, held.shape[1], *blocks)
+
+    def moved(self, steps: int, states: Floats, inputs: Ints, held: Floats) -> Moved:
+        rows, count = states.shape
+        after = np.empty((rows + len(self._flags), count))
+        batch = Batch(np.ascontiguousarray(states), inputs, count, after)
+        self._move(self.mover(steps, held), batch)
+        return with_flags(after[: self._axes], after[rows:])
+
+
+class _Steps(NamedTuple):
+    """Integrator steps in a period."""
+
+    used: int
+    enough: int
+    error: float  # of those that are used, in cells
+
+
+class EquationPlant(Plant):
+    def __init__(self, problem: Problem, equations: Equations) -> None:
+        super().__init__(problem)
+        self._equations = equations
+
+    @cached_property
+    def _code(self) -> _Compiled:
+        return _Compiled(self.problem, self._equations)
+
+    @cached_property
+    def _steps(self) -> _Steps:
+        return self._fewest_steps() if self._equations.is_ode else _Steps(1, 1, 0.0)
+
+    @property
+    def steps(self) -> int:
+        return self._equations.steps or self._steps.used
+
+    @property
+    def exact_steps(self) -> int:
+        return self._equations.steps or self._finer_steps
+
+    @property
+    def _finer_steps(self) -> int:
+        return _FINER * max(self._steps[:2]) if self._equations.is_ode else 1
+
+    def step(self, states: Floats, inputs: Ints, rng: np.random.Generator | None = None) -> Moved:
+        return self._code.moved(self._steps.used, states, inputs, self._code.held)
+
+    def apply(
+        self, states: Floats, values: Floats, rng: np.random.Generator | None = None
+    ) -> Moved:
+        each_its_own = np.arange(states.shape[1])
+        return self._code.moved(self._steps.used, states, each_its_own, self._code.held_for(values))
+
+    def compiled(self) -> Mover:
+        return self._code.mover(self._steps.used, self._code.held)
 
     def identity(self) -> object:
-        return self.steps, spelled_out(self._updates)
+        return self._steps.used, spelled_out(self._code.sides)
 
-    def finer(self) -> EquationPlant:
-        if self._error is None:
-            return self
-        return self._with_steps(_FINER * max(self.steps, self._enough_steps))
+    @cached_property
+    def _is_smooth(self) -> bool:
+        return changes_slowly(self.problem, self._equations, self._finer_steps)
 
-    def facts(self) -> dict[str, Any]:
-        if self._error is None:
-            return {}
-        error = self._error if np.isfinite(self._error) else None
-        return {"steps": self.steps, "error_in_cells": error, "finer_steps": self.finer().steps}
-
-    def _with_steps(self, steps: int) -> EquationPlant:
-        twin = copy.copy(self)
-        twin.steps = steps
+    def finer(self) -> Plant:
+        if self._equations.is_ode and not self._is_smooth:
+            return AdaptivePlant(self.problem, self._equations, self._steps.used)
+        twin = EquationPlant(self.problem, self._equations)
+        twin._code = self._code
+        twin._steps = self._steps._replace(used=self._finer_steps)
         return twin
 
-    def _choose_steps(self, ode: Ode) -> None:
+    def facts(self) -> dict[str, Any]:
+        if not self._equations.is_ode:
+            return {}
+        return {
+            "steps": self._steps.used,
+            "error_in_cells": self._steps.error if math.isfinite(self._steps.error) else None,
+            "finer_steps": self._finer_steps if self._is_smooth else None,
+        }
+
+    def _fewest_steps(self) -> _Steps:
         """Take the fewest steps whose error on random probes is far below a cell."""
-        grid, (points, inputs) = self._grid, random_steps(self._problem, _PROBES)
-        exact = self._with_steps(_FINER * limits.INTEGRATOR_STEPS).step(points, inputs)[0]
-        kept = grid.locate(exact) >= 0
+        problem, code = self.problem, self._code
+        points, inputs = random_steps(problem, _PROBES)
+        exact = code.moved(_FINER * limits.INTEGRATOR_STEPS, points, inputs, code.held).states
+        kept = problem.grid.locate(exact) >= 0
         if not np.isfinite(exact).all(axis=0).any():  # unstable, unless the rates are undefined
-            rates = Evaluator([*self._drawn, *self._inputs.variables], ode.sides)
-            kept[:] = np.isfinite(rates(*points, *self._inputs.table[:, inputs])).all(axis=0)
+            drawn = [*problem.grid.variables, *(d.variable for d in problem.disturbances)]
+            rates = Evaluator([*drawn, *problem.inputs.variables], self._equations.sides)
+            kept[:] = np.isfinite(rates(*points, *problem.inputs.table[:, inputs])).all(axis=0)
         points, inputs, exact = points[:, kept], inputs[kept], exact[:, kept]
-        pitches = np.array([[axis.pitch] for axis in grid.axes])
 
         def error(steps: int) -> float:
-            end = self._with_steps(steps).step(points, inputs)[0]
+            end = code.moved(steps, points, inputs, code.held).states
             with np.errstate(all="ignore"):
-                return float(np.max(np.abs(end - exact) / pitches, initial=0))
+                return float(np.max(np.abs(end - exact) / problem.grid.pitches[:, None], initial=0))
 
         counts = [1 << k for k in range(limits.INTEGRATOR_STEPS.bit_length())]
         # A switching right-hand side converges slowly, so many steps get a looser target.
         enough = next((k for k in counts if error(k) <= (1e-3 if k <= 16 else 1e-2)), None)
-        if not (steps := ode.steps or enough):
+        if not (steps := self._equations.steps or enough):
             raise LimitError(
                 f"{counts[-1]:,} steps a period do not bring the integrator's error far below a "
                 "cell: the ODE is stiff or switches fast. Shorten the period, or accept the error "
                 "by writing 'steps K' after it."
             )
-        self.steps, self._enough_steps, self._error = steps, enough or steps, error(steps)
-
-
-def _flag(problem: Problem, step: Step) -> Expr:
-    """The path's flag after one more integrator step."""
-    grid = problem.grid
-    bounded = [axis for axis in grid.axes if not axis.periodic]
-    safe = all_of(axis.contains(axis.variable) for axis in bounded) & ~problem.unsafe
-    periodic = [axis for axis in grid.axes if axis.periodic]
-    clear = verdict(safe, dict(zip(grid.variables, step.path)), periodic).holds
-    end = {axis.variable: axis.wrap(x) for axis, x in zip(grid.axes, step.end)}
-    return where(substitute([safe], end)[0] & (FLAG < HIT), where(clear, FLAG, CLOSE), HIT)
+        return _Steps(steps, enough or steps, error(steps))

@@ -12,6 +12,7 @@ from bddabs.space.intervals import Interval
 class Step(NamedTuple):
     end: list[Expr]
     path: list[Interval]
+    slopes: tuple[list[Expr], ...]  # of the four stages
 
 
 def runge_kutta(states: Sequence[Expr], rates: Sequence[Expr], h: Expr) -> Step:
@@ -31,4 +32,5 @@ def runge_kutta(states: Sequence[Expr], rates: Sequence[Expr], h: Expr) -> Step:
         (x, y) if a is d else (x, y, x + h / 3 * a, y - h / 3 * d)
         for x, y, a, d in zip(states, end, first, fourth)
     ]
-    return Step(end, [Interval(smallest(*points), largest(*points)) for points in hulls])
+    path = [Interval(smallest(*points), largest(*points)) for points in hulls]
+    return Step(end, path, (first, second, third, fourth))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from bddabs.control.headline import figure_of
 from bddabs.core.arrays import Floats
 from bddabs.core.errors import UsageError
 from bddabs.core.files import require_writable, write_atomically
@@ -45,3 +47,9 @@ def cut_at_seams(lines: Floats, axes: Sequence[Axis]) -> Floats:
         abs(np.diff(line)) > (a.span / 2 if a.periodic else np.inf) for a, line in zip(axes, lines)
     ]
     return np.insert(lines, np.flatnonzero(np.any(wraps, axis=0)) + 1, np.nan, axis=1)
+
+
+def caption(report: Mapping[str, Any]) -> str:
+    """The status with its task, and then its figure."""
+    first = textwrap.shorten(f"{report['status']}: {report['task']}", 90)
+    return "\n".join(filter(None, [first, figure_of(report)]))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,8 +21,7 @@ from bddabs.control.controller import Controller
 from bddabs.core.errors import UsageError
 from bddabs.explain.diagnosis import Witness
 from bddabs.language.reader import read_problem
-from bddabs.language.requirements import Mission
-from bddabs.report.drawing import RUN_COLOURS, STYLE, cut_at_seams, save
+from bddabs.report.drawing import RUN_COLOURS, STYLE, caption, cut_at_seams, save
 from bddabs.report.views import LOSES, Views, extent, number_of
 from bddabs.space.expressions import FALSE
 
@@ -91,12 +89,12 @@ class Painter:
             if axis.integer:
                 ticks.set_major_locator(MaxNLocator(integer=True))
         if not shown[1:]:
-            ax.set(yticks=[], ylabel="time, for runs" * bool(runs))
+            ax.set(yticks=[], ylabel="time, for runs" if runs else "")
         hidden = [name for k, name in enumerate(grid.names) if k not in (*shown, *fixed)]
         where = [f"{grid.names[k]} = {value:.4g}" for k, value in fixed.items()]
-        where += [f"at the best {', '.join(hidden)}"] * bool(hidden)
-        title = textwrap.shorten(f"{report.get('status')}: {report.get('task')}", 90)
-        ax.set_title("\n".join(filter(None, [title, ", ".join(where)])))
+        if hidden:
+            where.append(f"at the best {', '.join(hidden)}")
+        ax.set_title("\n".join(filter(None, [caption(report), ", ".join(where)])))
         figure.legend(
             keys,
             [key.get_label() for key in keys],
@@ -134,10 +132,12 @@ class Painter:
         ]
 
     def _regions(self, ax: Any, fixed: Mapping[int, float]) -> list[Any]:
-        problem, task = self._problem, self._problem.task
+        problem, requirement = self._problem, self._problem.requirement
         keys: list[Any] = []
-        avoided = problem.avoid.predicate if problem.avoid else FALSE
-        if (obstacles := problem.unsafe if isinstance(task, Mission) else avoided) is not FALSE:
+        obstacles = problem.avoid.predicate if problem.avoid else FALSE
+        if len(requirement.regions) > 1:  # else the one outline shows what is forbidden
+            obstacles = problem.unsafe
+        if obstacles is not FALSE:
             for inside, alpha in zip(self._views.region(obstacles, fixed, _PIXELS), (1, 0.45)):
                 self._image(
                     ax,
@@ -151,7 +151,7 @@ class Painter:
                     label=_short(problem.avoid.text if problem.avoid else "forbidden"),
                 )
             )
-        outlines = [(region, _short(region.text), "solid") for region in task.regions]
+        outlines = [(region, _short(region.text), "solid") for region in requirement.regions]
         outlines += [(problem.start, "start", "dashed")] if problem.start else []
         for k, (region, label, line) in enumerate(outlines):
             style: dict[str, Any] = {
@@ -161,10 +161,8 @@ class Painter:
             touched = self._views.region(region.predicate, fixed, _PIXELS)[1]
             if touched.any():
                 inside = np.broadcast_to(touched.T, (_PIXELS, _PIXELS))
-                ax.contour(
-                    np.pad(inside, 1), [0.5], origin="lower", extent=self._box,
-                    colors=style["color"], linestyles=line, linewidths=2,
-                )  # fmt: skip
+                pen = {"colors": style["color"], "linestyles": line, "linewidths": 2}
+                ax.contour(np.pad(inside, 1), [0.5], origin="lower", extent=self._box, **pen)
                 keys.append(Line2D([], [], label=label, linewidth=2, **style))
         return keys
 
@@ -177,9 +175,9 @@ class Painter:
         ax.plot(lines[0][0], lines[1][0], "o", color=colour, clip_on=False)
         x, y = cut_at_seams(np.array(lines), self._axes)
         label = f"from ({', '.join(f'{value:.3g}' for value in run.states[0])})"
-        return ax.plot(
-            x, y, ".-", color=colour, label=label + ", which fails" * (not run.succeeded)
-        )[0]
+        if not run.succeeded:
+            label += ", which fails"
+        return ax.plot(x, y, ".-", color=colour, label=label)[0]
 
 
 def _short(text: str) -> str:

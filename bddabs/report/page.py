@@ -54,9 +54,9 @@ def write_report(
             for x in (_starts(controller, problem.start) if starts is None else starts)
         ]
         parts = [
-            f"<details{' open' * (run is runs[0])}><summary>From "
+            f"<details{' open' if run is runs[0] else ''}><summary>From "
             f"{escape(describe(grid.names, run.states[0], 4))}: {escape(run.reason)}</summary>"
-            f"{_picture(signals(problem, run), 'states and inputs over time')}</details>"
+            f"{_picture(signals(controller, run), 'states and inputs over time')}</details>"
             for run in runs
         ]
     except BddabsError as error:  # a log, or a plant that is not on this machine
@@ -115,7 +115,8 @@ def _slices(controller: Controller, painter: Painter) -> str:
 
 def _picture(figure: Figure, text: str, *, hidden: bool = False) -> str:
     data = base64.b64encode(rendered(figure, ".png")).decode()
-    return f'<img alt="{escape(text)}"{" hidden" * hidden} src="data:image/png;base64,{data}">'
+    shown = " hidden" if hidden else ""
+    return f'<img alt="{escape(text)}"{shown} src="data:image/png;base64,{data}">'
 
 
 def _table(rows: Mapping[str, str | None]) -> str:

@@ -12,13 +12,15 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bddabs.certify.simulation import Trajectory
-from bddabs.language.problem import Problem, period_of
-from bddabs.report.drawing import RUN_COLOURS, STYLE, cut_at_seams, save
+from bddabs.control.controller import Controller
+from bddabs.language.reader import read_problem
+from bddabs.report.drawing import RUN_COLOURS, STYLE, caption, cut_at_seams, save
 
 
 @matplotlib.rc_context(STYLE)
-def signals(problem: Problem, run: Trajectory) -> Figure:
-    grid, inputs, period = problem.grid, problem.inputs, period_of(problem.plant)
+def signals(controller: Controller, run: Trajectory) -> Figure:
+    grid, inputs = controller.grid, controller.inputs
+    period = read_problem(controller.source).period
     count = len(grid.axes) + len(inputs.axes)
     figure = Figure((7.2, 0.8 + 1.05 * count), layout="constrained")
     panels = figure.subplots(count, sharex=True, squeeze=False)[:, 0]
@@ -32,7 +34,7 @@ def signals(problem: Problem, run: Trajectory) -> Figure:
     for ax, name in zip(panels, (*grid.names, *inputs.names)):
         ax.set_ylabel(name)
         ax.grid(alpha=0.3)
-    panels[0].set_title(run.reason)
+    panels[0].set_title(f"{caption(controller.report)}\n{run.reason}")
     panels[-1].set_xlabel("time" if period else "step")
     figure.align_ylabels()
     return figure

@@ -7,16 +7,22 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
 
 from bddabs.control.controller import Controller, is_from_a_table
+from bddabs.control.headline import headline, rounded_up
 from bddabs.core.errors import FileError
 from bddabs.core.limits import rounded
+from bddabs.space.grid import Axis
 
 Report = Mapping[str, Any]
 
 _WHAT_SUCCEEDS = {
-    "stay": "",
     "settle": " A run may be outside the region at {1:,} samples.",
     "patrol": " A run must visit each region within every {1:,} steps.",
     "ltl": " A finite run shows only that it has an input and has not broken the formula yet.",
+}
+_IN_TIME = " A run must succeed within {0:,} steps."
+_TRIALS = {
+    "uniform": "",
+    "held": " with each disturbance held at an end of its range",
 }
 _REASONS = {
     "left_domain": "leave the domain",
@@ -43,6 +49,7 @@ def rows_of(report: Report) -> dict[str, str | None]:
         "Winning": _winning(report),
         "Proof": _proof(report, facts),
         "Certificate": report["certificate"] and _certificate(report, report["certificate"]),
+        "As a shield": _shield(report),
         "One step": _one_step(report, facts) if facts["kind"] == "sampled" else None,
         **(_log(report, facts) if facts["kind"] == "log" else {}),
         "Uncertainty": _uncertainty(report, facts),
@@ -55,46 +62,61 @@ def rows_of(report: Report) -> dict[str, str | None]:
 
 def chance_rows(report: Report) -> dict[str, str | None]:
     """For an MDP, a learned controller or a verified policy."""
-    facts, rows = report["abstraction"], dict[str, str | None]()
-    if "probability" in report:
-        starts = (
-            f", on average over {report['starts']:,} starts (the least is {report['least']:.6g})"
-        )
-        starts *= report["starts"] > 1
-        rows["Probability"] = f"{report['probability']:.7g}{starts}."
-        if facts["kind"] == "exact" or report["status"] == "checked":
-            sure = f" with confidence 1 - {facts['delta']:g}" if facts["kind"] == "counts" else ""
-            low, high = (
-                float(Context(8, mode).create_decimal(report[end]))
-                for end, mode in (("lower", ROUND_FLOOR), ("upper", ROUND_CEILING))
-            )
-            rows["Bounds"] = f"{low:.8g} to {high:.8g}{sure}."
-    if facts["kind"] == "counts":
-        rows["Model"] = (
-            f"Counts of {facts['samples_per_pair']:,} steps a pair. With confidence 1 - "
-            f"{facts['delta']:g}, each transition's probability is within {facts['margin']:.2g} of "
-            "its share. These describe points drawn uniformly from a cell, not the states that a "
-            "closed loop visits: only a certificate is a claim about the plant."
-        )
-    elif facts["kind"] == "exact":
-        rows["Model"] = f"An exact MDP with {report['transitions']:,} transitions."
-    else:
-        method = facts["method"] + " with shaping" * facts["shaping"]
-        rows["Learned"] = (
-            f"By {method}, in {facts['steps']:,} steps and {facts['episodes']:,} episodes."
-        )
+    rows: dict[str, str | None] = {**_probability(report), **_model(report)}
     if "winning_cells" in report:
         rows["Inputs for"] = f"{report['winning_cells']:,} of {report['cells']:,} cells, at first."
     if certificate := report.get("certificate"):
-        rows["Certificate"] = _certificate(report, certificate) + _WHAT_SUCCEEDS.get(
-            report["form"], " A run must succeed within {0:,} steps."
-        ).format(certificate["steps"], report["steps"])
+        needed = _WHAT_SUCCEEDS.get(report["form"], "") if report["endless"] else _IN_TIME
+        needed = needed.format(certificate["steps"], report["steps"])
+        rows["Certificate"] = _certificate(report, certificate) + needed
     if "cells" in report:
         rows["Uncertainty"] = _uncertainty(report, {"kind": "sampled"})
         rows["Checked"] = _checked({**report, "integrator": {}})
     if seconds := report.get("seconds"):
         rows["Time"] = _times(seconds)
     return rows
+
+
+def _probability(report: Report) -> dict[str, str]:
+    if "lower" not in report:
+        return {}
+    low = float(Context(8, ROUND_FLOOR).create_decimal(report["lower"]))
+    high = float(Context(8, ROUND_CEILING).create_decimal(report["upper"]))
+    bounds = {"Bounds": f"{low:.8g} to {high:.8g}."}
+    if report["probability"] is None:
+        return bounds
+    starts = f", on average over {report['starts']:,} starts" if report["starts"] > 1 else ""
+    if report["least"] is None:
+        source = "the model" if report["abstraction"]["kind"] == "listed" else "the runs"
+        estimate = f"About {report['probability']:.3g}{starts}, by {source}."
+        return {"Probability": f"{estimate} This is no bound."}
+    if starts:
+        starts += f" (the least is {report['least']:.6g})"
+    return {"Probability": f"{report['probability']:.7g}{starts}.", **bounds}
+
+
+def _model(report: Report) -> dict[str, str]:
+    facts = report["abstraction"]
+    if facts["kind"] == "learned":
+        method = f"{facts['method']} with shaping" if facts["shaping"] else facts["method"]
+        effort = f"{facts['steps']:,} steps and {facts['episodes']:,} episodes"
+        return {"Learned": f"By {method}, in {effort}."}
+    if not report.get("has_model", True):
+        text = "None holds the policy's memory, so runs alone judge it."
+    elif facts["kind"] == "counts":
+        drawn = "by your sampler" if facts.get("distribution") == "given" else "uniformly"
+        text = (
+            f"Counts of {facts['samples_per_pair']:,} steps a pair. These describe points drawn "
+            f"{drawn} from a cell, not the states that a closed loop visits: only the certificate "
+            "is a claim about the plant."
+        )
+    elif facts["kind"] == "listed":
+        text = f"{report['transitions']:,} transitions, from one call of the plant for each case."
+    elif report.get("least", 0) is None and report["probability"] is not None:
+        text = f"The plant's own table, of {report['transitions']:,} transitions."
+    else:
+        text = f"An exact MDP with {report['transitions']:,} transitions."
+    return {"Model": text}
 
 
 def _times(seconds: Mapping[str, float]) -> str:
@@ -155,6 +177,8 @@ def _uncertainty(report: Report, facts: Report) -> str | None:
         how = "Logged states are taken as readings."
     elif facts["kind"] == "sampled":
         how = "They are drawn uniformly and held for a period: the bounds are no worst case."
+        if any(t["kind"] == "held" for t in (report["certificate"] or {}).get("trials", ())):
+            how += " A trial of its own holds the disturbances at their ends for a whole run."
     elif facts["kind"] == "sound":
         how = "The proof covers every value, and disturbances that vary within a period."
     else:
@@ -163,22 +187,37 @@ def _uncertainty(report: Report, facts: Report) -> str | None:
 
 
 def _certificate(report: Report, certificate: Report) -> str:
-    bound = Context(2 if certificate["risk"] < 0.01 else 3, ROUND_CEILING).create_decimal(
-        certificate["risk"]
-    )
     starts = "the winning cells" if report["endless"] else "the winning cells outside the goal"
     if "holding_cells" in report:
         starts = "the safe cells" if "probability" in report else "the cells from which it holds"
     if report["start"]:
         starts = f"'{report['start']}'"
     run = f"a run of {certificate['steps']:,} steps" if report["endless"] else "a run"
-    repairs = certificate["attempts"] - 1
+    trials = certificate.get("trials") or [{**certificate, "kind": "uniform"}]
+    failures = ", and ".join(
+        f"{trial['failures']:,} of {trial['runs']:,} fresh runs failed{_TRIALS[trial['kind']]}"
+        for trial in trials
+        if trial["kind"] in _TRIALS
+    )
+    if repairs := certificate["attempts"] - 1:
+        failures += ", after 1 repair" if repairs == 1 else f", after {repairs} repairs"
     return (
         f"With confidence 1 - {certificate['delta']:g}, {run} fails with probability at most "
-        f"{float(bound):g}. This is an average over uniform starts in {starts}, not a worst case. "
-        f"{certificate['failures']:,} of {certificate['runs']:,} fresh runs failed"
-        + (f", after {repairs} repair{'s' * (repairs > 1)}." if repairs else ".")
+        f"{rounded_up(certificate['risk']):g}. This is an average over uniform starts in {starts}, "
+        f"not a worst case. {failures}."
     )
+
+
+def _shield(report: Report) -> str | None:
+    for trial in (report["certificate"] or {}).get("trials", ()):
+        if trial["kind"] == "shielded":
+            return (
+                "Behind it, a run of a random agent, or of a hostile one that pushes for the ends "
+                "of the input ranges, fails with probability at most "
+                f"{rounded_up(trial['risk']):g} ({trial['failures']:,} of {trial['runs']:,} did). "
+                "Only a proof covers every agent."
+            )
+    return None
 
 
 def _one_step(report: Report, facts: Report) -> str:
@@ -209,7 +248,9 @@ def _one_step(report: Report, facts: Report) -> str:
 
 
 def _checked(report: Report) -> str:
-    if report["checked_between_samples"]:
+    if report["checked_between_samples"] and report["unchecked"]:
+        text = f"At samples, and between them except for {report['unchecked']}."
+    elif report["checked_between_samples"]:
         text = "At and between samples."
     elif report["plant"] not in ("Ode", "Map"):
         text = "At samples only: a black box shows nothing between them."
@@ -220,7 +261,7 @@ def _checked(report: Report) -> str:
         text += (
             f" Runge-Kutta steps a period: {integrator['steps']} for sampling (error on probes "
             f"{'not finite' if error is None else f'up to {error:.1g} cells'}), "
-            f"{integrator['finer_steps']} for the certificate."
+            f"{integrator['finer_steps'] or 'adaptive'} for the certificate."
         )
     return text
 
@@ -234,7 +275,7 @@ def _cost(report: Report) -> str:
     calls, samples = report.get("plant_calls"), report["abstraction"].get("samples")
     parts = [f"{rounded(samples)} samples"] if samples not in (None, calls) else []
     if calls is not None:
-        parts.append(f"{rounded(calls)} plant calls{' in this run' * bool(parts)}")
+        parts.append(f"{rounded(calls)} plant calls{' in this run' if parts else ''}")
     if report["certificate"]:
         parts.append(f"{rounded(report['certificate']['plant_calls'])} calls to certify")
     parts.append(
@@ -246,13 +287,15 @@ def _cost(report: Report) -> str:
     return text
 
 
+def _axis(axis: Axis) -> str:
+    if axis.integer:
+        return f"{axis.name} in {axis.low:.0f}..{axis.high:.0f}"
+    text = f"{axis.name} in [{axis.low:g}, {axis.high:g}], {axis.cells:,} cells"
+    return f"{text}, periodic" if axis.periodic else text
+
+
 def axes_of(controller: Controller) -> dict[str, str]:
-    states = [
-        f"{a.name} in {a.low:.0f}..{a.high:.0f}"
-        if a.integer
-        else f"{a.name} in [{a.low:g}, {a.high:g}], {a.cells:,} cells{', periodic' * a.periodic}"
-        for a in controller.grid.axes
-    ]
+    states = map(_axis, controller.grid.axes)
     inputs = [
         f"{a.name}: {len(a.values):,} from {a.values[0]:g} to {a.values[-1]:g}"
         for a in controller.inputs.axes
@@ -265,9 +308,8 @@ def axes_of(controller: Controller) -> dict[str, str]:
 def described(controller: Controller) -> dict[str, str | None]:
     """All that a stored controller says of itself."""
     try:
-        verdict = {"Result": f"{controller.report['status']}: {controller.report['task']}"}
         return {
-            **verdict,
+            "Result": headline(controller.report),
             **rows_of(controller.report),
             "Spec": controller.source.name,
             **axes_of(controller),

@@ -9,7 +9,7 @@ import numpy as np
 from bddabs.control.controller import Controller
 from bddabs.core.arrays import Floats, Ints
 from bddabs.language.problem import Source, last
-from bddabs.solvers.games.fixed_points import Strategy
+from bddabs.solvers.base import Strategy
 from bddabs.space.expressions import Evaluator, Expr, variables_in
 from bddabs.symbolic.engine import Set
 from bddabs.symbolic.layout import Field, Role
@@ -31,7 +31,13 @@ def extract(
         for level in universe.input_levels
     }
     going = strategy.winning & ~strategy.done & valid
-    update = [going & bit for bit in strategy.update]
+    update = []
+    for bit in strategy.update:
+        if engine.exists(universe.input_levels, bit) == bit:
+            update.append(going & bit)
+        else:  # the memory follows the chosen input, so only inputs that agree can be allowed
+            update.append(engine.and_exists(universe.input_levels, chosen, bit))
+            moves &= engine.ite(update[-1], bit, ~bit)
     for field, axis in zip(layout.fields(Role.INPUT), layout.inputs.axes):
         if last(axis.name) in layout.memory.variables:
             update += [choice[level] for level in layout.levels([field])]

@@ -150,6 +150,10 @@ class Grid:
         return np.array([axis.width for axis in self.axes])
 
     @property
+    def pitches(self) -> Floats:
+        return np.array([axis.pitch for axis in self.axes])
+
+    @property
     def errors(self) -> Floats:
         return np.array([axis.error for axis in self.axes])
 
@@ -205,6 +209,21 @@ class Grid:
     def canonical(self, points: Floats) -> Floats:
         return np.array(self._canonical(*points))
 
+    @cached_property
+    def _wrapped(self) -> Evaluator:
+        return Evaluator(self.variables, [axis.wrap(axis.variable) for axis in self.axes])
+
+    def wrapped(self, points: Floats) -> Floats:
+        """With each periodic state brought into its range."""
+        if not any(axis.periodic for axis in self.axes):
+            return points
+        return np.array(self._wrapped(*points))
+
+    @property
+    def blurs_a_seam(self) -> bool:
+        """Whether the true state behind a reading may lie across the seam of a periodic axis."""
+        return any(axis.periodic and axis.error for axis in self.axes)
+
     def blurred(self, points: Floats, rng: np.random.Generator) -> Floats:
         """`points`, each moved by a uniform sensor error."""
         if not self.errors.any():
@@ -217,6 +236,11 @@ class Grid:
     def corners(self, cells: Ints) -> Floats:
         """The lowest point of each cell."""
         return np.array([axis.edge(k) for axis, k in zip(self.axes, self.indices(cells))])
+
+    def uniform(self, cells: Ints, rng: np.random.Generator) -> Floats:
+        """A uniform point in each cell."""
+        corners = self.corners(cells)
+        return corners + self.widths[:, None] * rng.random(corners.shape)
 
     def centres(self, cells: Ints) -> Floats:
         return self.corners(cells) + self.widths[:, None] / 2
@@ -264,6 +288,14 @@ class Inputs:
         rows = [np.array(axis.values)[k] for axis, k in zip(self.axes, indices)]
         return np.array(rows).reshape(len(self.axes), self.size)
 
+    @cached_property
+    def _ranges(self) -> Floats:
+        return np.array([np.ptp(axis.values) or 1 for axis in self.axes])
+
+    def distances(self, values: Floats, wanted: Floats) -> Floats:
+        """From rows of `values` to `wanted`, squared, with each axis in units of its range."""
+        return (((values - wanted) / self._ranges) ** 2).sum(axis=-1)
+
     @property
     def neutral(self) -> int:
         """The number of the one whose values are closest to zero."""
@@ -276,6 +308,5 @@ NOTHING = Inputs(())
 
 def describe(names: tuple[str, ...], values: Any, digits: int = 12) -> str:
     """A state or an input, for a message."""
-    return (
-        "(" + ", ".join(f"{name} = {value:.{digits}g}" for name, value in zip(names, values)) + ")"
-    )
+    parts = (f"{name} = {value:.{digits}g}" for name, value in zip(names, values))
+    return f"({', '.join(parts)})"

@@ -13,7 +13,7 @@ import numpy as np
 
 from bddabs.core.arrays import Bools, Floats, Ints
 from bddabs.core.errors import SpecError
-from bddabs.space.expressions import Evaluator, Expr, variables_in, walk
+from bddabs.space.expressions import TRUE, Evaluator, Expr, all_of, any_of, variables_in, walk
 from bddabs.space.grid import Axis, Grid
 from bddabs.space.intervals import Interval
 from bddabs.space.regions import Region, verdict
@@ -21,6 +21,7 @@ from bddabs.space.regions import Region, verdict
 _CELLS_AT_ONCE = 2048
 _PIECES_OF_A_CELL = 64
 _COVER_BOXES = 4096
+_FEW_BOXES = 32
 
 
 class Paving:
@@ -110,6 +111,27 @@ def _cuts(predicate: Expr, axis: Axis) -> Floats:
     return np.array(sorted(cuts))
 
 
+def without_seams(predicate: Expr, grid: Grid) -> Expr:
+    """The same set, written so that intervals can decide a box that spans two of its parts.
+
+    That is done where the rest of the domain is a few boxes, and else `predicate` stays as it is.
+    """
+    paving = Paving(~predicate, grid.exact)
+    if not paving.axes:
+        return predicate
+    low, high, inside = paving.cover()
+    if not inside.all() or len(inside) > _FEW_BOXES:
+        return predicate
+    return ~any_of(
+        all_of(
+            (axis.variable >= first if first > axis.low else TRUE)
+            & (axis.variable <= last if last < axis.high - axis.tolerance else TRUE)
+            for axis, first, last in zip(paving.axes, *ends)
+        )
+        for ends in zip(low.T, high.T)
+    )
+
+
 def cells_that_would_do(predicate: Expr, grid: Grid) -> Sequence[Axis]:
     """Finer axes on which the predicate holds a whole cell; none if it has no volume to hold."""
     paving = Paving(predicate, grid.exact)
@@ -164,7 +186,9 @@ class UniformPoints:
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         found: list[Floats] = []
-        for _ in range(1000 if self._weights.any() else 0):
+        for _ in range(1000):
+            if not self._weights.any():
+                break
             boxes = rng.choice(len(self._weights), count, p=self._weights / self._weights.sum())
             offsets = self._sides[:, boxes] * rng.random((len(self._low), count))
             points = self._low[:, boxes] + np.where(self._integer, np.floor(offsets), offsets)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -48,6 +48,13 @@ class Diagram:
         """The levels that have nodes, ascending, and how many nodes are at or below each."""
         ends = np.flatnonzero(np.diff(self.level, append=-1))[::-1]
         return self.level[ends], ends + 1
+
+    def leaf(self, root: int, is_true: Callable[[int], bool]) -> int:
+        """Where one of the roots leads, given the value at each level."""
+        node = self.roots[root]
+        while (level := self.level[node]) != LEAF:
+            node = (self.high if is_true(level) else self.low)[node]
+        return int(node)
 
     def children(self, nodes: Ints, level: int) -> tuple[Ints, Ints]:
         """Where `nodes` lead for each value of a variable, which some of them may skip."""

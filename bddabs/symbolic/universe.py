@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from bddabs.core.arrays import Ints
+from bddabs.core.arrays import Bools, Ints
 from bddabs.symbolic.diagram import from_keys
 from bddabs.symbolic.engine import Engine, Set
 from bddabs.symbolic.layout import PAIR, Field, Layout, Role
@@ -54,6 +54,10 @@ class Universe:
         """The part of a set that goes with one value of the memory."""
         return self.engine.and_exists(self.memory_levels, self.one(Role.MEMORY, memory), members)
 
+    def at_first(self, members: Set) -> Set:
+        """What a set holds when a run begins."""
+        return self.remembering(self.layout.memory.neutral, members)
+
     def by_index(self, field: Field, sets: Sequence[Set]) -> Set:
         """`sets[k]` where the field's index is k, and nothing for an unused code."""
         engine = self.engine
@@ -70,6 +74,12 @@ class Universe:
         """Of a set of cells, unless other `roles` are given."""
         diagram = self.engine.dump([members])
         return Members(diagram, diagram.roots[0], self.layout, roles or (Role.STATE,))
+
+    def flags(self, cells: Set) -> Bools:
+        """For each cell of the grid, whether it is in the set."""
+        members, flags = self.members(cells), np.zeros(self.layout.grid.size, bool)
+        flags[members.select(np.arange(members.count))] = True
+        return flags
 
     def count(self, members: Set, *roles: Role) -> int:
         return self.engine.count(members, len(self.layout.levels_of(*roles)))

@@ -1,100 +1,109 @@
-"""A spec's task as a monitor, and the letter of each cell."""
+"""A task's regions, rounded to cells."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
-from bddabs.abstraction.mdp import require_fits
-from bddabs.abstraction.ordering import plain_universe
 from bddabs.core.arrays import Bools, Ints
 from bddabs.core.errors import SpecError
 from bddabs.language.problem import Problem
-from bddabs.language.requirements import Ltl, Mission, Reach, Rewards, Settle, Stay, Task
-from bddabs.logic.buchi import Buchi, Tableau, limit_deterministic
-from bddabs.logic.monitor import Labels, Monitor, explored
-from bddabs.solvers.games.objective import holds_no_cell
-from bddabs.space.expressions import Expr
-from bddabs.space.regions import Rounding
+from bddabs.logic.machines import LOST
+from bddabs.logic.monitor import Labels, Monitor
+from bddabs.space.paving import cells_that_would_do
+from bddabs.space.regions import Region, Rounding
+from bddabs.symbolic.engine import Set
 from bddabs.symbolic.rounding import cells_of
+from bddabs.symbolic.universe import Universe
+from bddabs.tasks.task import Task
 
 _SAFE = "safe, as the spec has it"  # which no region can be named
 
 
-def monitor_of(task: Task, labels: Labels, *, may_end: bool = True) -> Monitor:
-    """The literals of `labels` are the texts of the task's regions."""
-    match task:
-        case Mission():
-            return Monitor.of_automaton(task.automaton, labels)
-        case Ltl():
-            return limit_deterministic(Tableau(task.formula), labels, may_end=may_end)
-        case Rewards():
-            return Monitor.of_machine(task.machine, labels)
-    inside = [labels.literals[region.text].tolist() for region in task.regions]
+@dataclass(frozen=True)
+class Labelling:
+    universe: Universe
+    safe: Set
+    literals: Mapping[str, Set]
+    start: Set | None
 
-    def step(state: tuple[int, bool], letter: int) -> Hashable | bool:
-        """A state has a count, and whether it accepts."""
-        count, here = state[0], inside[state[0] % len(inside)][letter]
-        if isinstance(task, Reach):
-            return here or (count != task.deadline and (count + (task.deadline is not None), False))
-        if isinstance(task, Stay | Settle):
-            return (here and state) if state[1] else state
-        return (count + here) % len(inside), here
+    @classmethod
+    def of(
+        cls, problem: Problem, task: Task, universe: Universe, rounding: Rounding = Rounding.INWARD
+    ) -> Labelling:
+        """Rounded inward, a run meets the task if its cells do; outward, the reverse."""
+        nothing = universe.engine.false
+        safe = cells_of(universe, task.invariant, rounding)
+        literals = {name: cells_of(universe, p, rounding) for name, p in task.literals.items()}
+        if task.needs_every_goal and rounding is Rounding.INWARD:
+            for goal in task.goals:
+                if safe & literals[goal.text] == nothing:
+                    raise SpecError(holds_no_cell(problem, goal), goal.place)
+        start = None
+        if problem.start:
+            start = cells_of(universe, problem.start.predicate, Rounding.OUTWARD)
+            if start == nothing:
+                message = "the start set is empty: no state in the domain satisfies it"
+                raise SpecError(message, problem.start.place)
+        return cls(universe, safe, literals, start)
 
-    def jumps(state: tuple[int, bool]) -> list[Hashable]:
-        return [(0, True)] * (isinstance(task, Settle) and not state[1])
 
-    first = 0, isinstance(task, Stay)
-    return explored(first, step, labels.count, accepting=lambda state: state[1], jumps=jumps)
+def holds_no_cell(problem: Problem, region: Region) -> str:
+    finer = cells_that_would_do(region.predicate & ~problem.unsafe, problem.grid)
+    clear = f" clear of '{problem.avoid.text}'" if problem.avoid else ""
+    advice = " and ".join(f"{axis.name} needs at least {axis.cells:,} cells" for axis in finer)
+    return (
+        f"'{region.text}' holds no whole cell{clear}: "
+        f"{advice or 'it is empty, lies outside the domain, or has no width'}"
+    )
 
 
-class Cells:
-    """Sets of cells as flags. Two more places follow the cells: a failure, and a success."""
+@dataclass(frozen=True)
+class Monitored:
+    """A task's monitor, and the letter that it reads in each state of an MDP.
 
-    def __init__(self, problem: Problem) -> None:
-        require_fits(problem.pairs)
-        self._problem, self._universe = problem, plain_universe(problem.grid)
+    The last two states are a failure and a success. `letters` has a row for each set of path
+    conditions that the way to a state may have broken; the first is for none.
+    """
 
-    def of(self, predicate: Expr, rounding: Rounding = Rounding.INWARD) -> Bools:
-        members = self._universe.members(cells_of(self._universe, predicate, rounding))
-        flags = np.zeros(self._problem.grid.size, bool)
-        flags[members.select(np.arange(members.count))] = True
-        return flags
+    monitor: Monitor
+    letters: Ints
+    starts: Ints
 
-    def starts(self) -> Ints:
-        """The cells that the start set touches, or without one, all that are safe."""
-        if (start := self._problem.start) is None:
-            return np.flatnonzero(self.of(~self._problem.unsafe))
-        if not len(cells := np.flatnonzero(self.of(start.predicate, Rounding.OUTWARD))):
-            raise SpecError(
-                "the start set is empty: no state in the domain satisfies it", start.place
-            )
-        return cells
+    @classmethod
+    def of(
+        cls, task: Task, literals: Mapping[str, Bools], safe: Bools, starts: Ints | None
+    ) -> Monitored:
+        """Without `starts`, runs begin wherever the task is not lost at once."""
+        labels, own = Labels.of({_SAFE: safe, **literals}, len(safe))
+        rows = np.arange(1 << len(task.path_conditions))[:, None]
+        monitor = task.monitor(labels).with_endings(np.tile(~labels.literals[_SAFE], len(rows)))
+        endings = np.tile(labels.count * len(rows) + np.arange(2), (len(rows), 1))
+        if starts is None:
+            starts = np.flatnonzero(monitor.following[0, own] != LOST)
+            if not len(starts):
+                starts = np.flatnonzero(safe)
+        return cls(monitor, np.hstack([own + labels.count * rows, endings]), starts)
 
-    def monitored(self, automaton: Buchi | None = None) -> tuple[Monitor, Ints]:
-        """The task's monitor, or that of an `automaton` over named regions, and the letters."""
-        problem, task = self._problem, self._problem.task
-        regions = (
-            task.regions
-            if automaton is None
-            else [r for r in problem.regions if r.text in automaton.atoms]
-        )
-        literals = {_SAFE: self.of(~problem.unsafe)}
-        for region in regions:
-            literals[region.text] = self.of(region.predicate)
-            if automaton or isinstance(task, Mission | Ltl | Rewards):
-                literals[f"!{region.text}"] = self.of(~region.predicate)
-            elif not (literals[region.text] & literals[_SAFE]).any():
-                raise SpecError(holds_no_cell(problem, region), region.place)
-        if not literals[_SAFE].any():
+    @classmethod
+    def of_cells(cls, problem: Problem, task: Task, universe: Universe) -> Monitored:
+        labelling = Labelling.of(problem, task, universe)
+        if not (safe := universe.flags(labelling.safe)).any():
             raise SpecError("no cell is safe: the task forbids the whole domain")
-        labels, letters = Labels.of(literals, problem.grid.size)
-        may_end = problem.avoid is None
-        monitor = (
-            limit_deterministic(automaton, labels, may_end=may_end)
-            if automaton
-            else monitor_of(task, labels, may_end=may_end)
-        )
-        letters = np.append(letters, [labels.count, labels.count + 1])
-        return monitor.with_endings(~labels.literals[_SAFE]), letters
+        literals = {name: universe.flags(cells) for name, cells in labelling.literals.items()}
+        starts = None
+        if labelling.start is not None:
+            starts = np.flatnonzero(universe.flags(labelling.start))
+        return cls.of(task, literals, safe, starts)
+
+    @property
+    def size(self) -> int:
+        """The states, without the last two."""
+        return self.letters.shape[1] - 2
+
+    @property
+    def read(self) -> Ints:
+        """For each state of the monitor and each cell, the state after a clear way there."""
+        return self.monitor.following[:, self.letters[0, :-2]]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
-from bddabs.abstraction.structure import Group, closure, step_of
+from bddabs.abstraction.structure import Group, closure, seen_wrapped, step_of
 from bddabs.abstraction.tables import Ranges, Rows, Table
-from bddabs.core.arrays import Floats
+from bddabs.core.arrays import Floats, Ints
 from bddabs.core.errors import SpecError
 from bddabs.kernels.recurrence import Columns, Recurrence
-from bddabs.language.problem import Growth, Ode, Opaque, Problem, radius
+from bddabs.language.problem import Growth, radius
 from bddabs.plants.base import Plant
 from bddabs.plants.runge_kutta import runge_kutta
 from bddabs.space.expressions import constant
@@ -22,25 +24,28 @@ _SLACK = 0.01  # of a cell: what integration error may add before a bound is cal
 class GrowthTable(Table):
     """The flow of a cell's centre, with a box around it whose radius the user's bound gives."""
 
-    def __init__(
-        self, problem: Problem, growth: Growth, group: Group, steps: int, black_box: Plant | None
-    ) -> None:
-        self._problem, self._group, self._steps = problem, group, steps
-        self._black_box = black_box if isinstance(problem.plant, Opaque) else None
-        grid, plant = problem.grid, problem.plant
+    def __init__(self, plant: Plant, growth: Growth, group: Group) -> None:
+        self._plant = plant
+        self._problem = problem = plant.problem
+        self._group = group
+        self._steps = steps = plant.exact_steps
+        grid = problem.grid
         self._axes = {k: grid.axes[k] for k in group.involved}
-        if isinstance(plant, Opaque):
-            self.thread_safe = False
-        else:
-            self._flow = Recurrence(step_of(problem, plant, group, steps)[0])
+        self._flow = None
+        if equations := problem.equations:
+            updates, _ = step_of(problem, equations, group, steps)
+            self._flow = Recurrence(
+                updates if equations.is_ode else seen_wrapped(problem, group, updates)
+            )
             self._flow.expect(group.rows * steps)
+        self.thread_safe = self._flow is not None
 
         sides = dict(zip(map(radius, grid.names), growth.sides))
         radii = {radius(grid.names[k]) for k in group.axes}
         radii = closure(radii, sides if growth.is_ode else {})
         sides = {r: side for r, side in sides.items() if r in radii}
-        if growth.is_ode and isinstance(plant, Ode):
-            step = runge_kutta(list(sides), list(sides.values()), constant(plant.period / steps))
+        if growth.is_ode and problem.period:
+            step = runge_kutta(list(sides), list(sides.values()), constant(problem.period / steps))
             sides = dict(zip(sides, step.end))
         self._grow = Recurrence(sides)
         self._growth_steps = steps if growth.is_ode else 1
@@ -69,19 +74,30 @@ class GrowthTable(Table):
 
     def _advance(self, rows: Rows, start: Columns) -> dict[int, Floats]:
         problem, count = self._problem, len(rows.numbers)
-        if self._black_box:
+        if self._flow is None:
             drawn = [*problem.grid.variables, *(d.variable for d in problem.disturbances)]
             points = np.array([np.broadcast_to(start[x], count) for x in drawn])
-            return dict(
-                enumerate(self._black_box.step(points, rows.numbers % problem.inputs.size)[0])
-            )
+            moved = self._plant.step(points, rows.numbers % problem.inputs.size)
+            return dict(enumerate(moved.states))
         end = self._flow.run(start, self._steps)
         return {k: np.broadcast_to(end[self._axes[k].variable], count) for k in self._group.axes}
+
+    def _probes(self, rng: np.random.Generator) -> Ints:
+        """Random rows. Half of them lie at a seam, where a sensor error hides a jump."""
+        group = self._group
+        numbers = rng.integers(group.rows, size=_PROBES)
+        for place, k in enumerate(group.states):
+            if (axis := self._axes[k]).periodic and axis.error:
+                stride = math.prod(group.shape[place + 1 :])
+                index = numbers // stride % axis.cells
+                ends = rng.choice([0, axis.cells - 1], _PROBES)
+                numbers += stride * np.where(rng.random(_PROBES) < 0.5, ends - index, 0)
+        return numbers
 
     def _refute(self, growth: Growth) -> None:
         """Try the corners of random cells, so that a plainly wrong bound proves nothing."""
         problem, group, rng = self._problem, self._group, np.random.default_rng(0)
-        rows = Rows(problem, group, rng.integers(group.rows, size=_PROBES))
+        rows = Rows(problem, group, self._probes(rng))
         centres, radii = self._enclose(rows)
         start = self._centres(rows)
         spreads = {a.variable: a.width / 2 + a.error for a in self._axes.values()}

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 
 from bddabs.abstraction.enclosed.enclosures import STEP, Flow, box_of, image
-from bddabs.abstraction.structure import Group, sides_of
+from bddabs.abstraction.structure import Group, blurred_seams, sides_of, watched_axes
 from bddabs.abstraction.tables import Range, Ranges, Rows, Table
 from bddabs.core.arrays import Floats
 from bddabs.kernels.recurrence import Columns, Recurrence
-from bddabs.language.problem import Map, Ode, Problem
-from bddabs.space.expressions import ZERO, Evaluator, Expr, substitute, variables_in, walk
+from bddabs.language.problem import Equations, Problem
+from bddabs.space.expressions import ZERO, Evaluator, Expr, substitute, walk
+from bddabs.space.grid import Axis
 
 _PROBES = 256
 _FEWEST_STEPS, _MOST_STEPS = 4, 1024
@@ -43,7 +46,7 @@ def _one_way(problem: Problem, rows: Rows, k: int, cells: Range, moves: Columns)
 
 
 class MapTable(Table):
-    def __init__(self, problem: Problem, plant: Map, group: Group) -> None:
+    def __init__(self, problem: Problem, plant: Equations, group: Group) -> None:
         self._problem, self._group = problem, group
         grid, sides = problem.grid, sides_of(problem, plant, group)
         shifted = [grid.variables[k] for k in sorted(group.shifted)]
@@ -56,10 +59,31 @@ class MapTable(Table):
         self._parameters += [problem.inputs.variables[k] for k in group.inputs]
         self._image = Evaluator(self._parameters, [end for ends in bounds for end in ends])
         self._whole = _whole_numbers(problem, list(sides.values()))
+        self._seams = blurred_seams(problem, group, sides)
+
+    def _bounds(self, start: Columns) -> Columns:
+        """A box that reaches across a seam is mapped in parts, one on each side."""
+        parts = [
+            start | dict(itertools.chain(*choice))
+            for choice in itertools.product(*(_arcs(axis, start) for axis in self._seams))
+        ]
+        images = (self._image(*(part[x] for x in self._parameters)) for part in parts)
+        hull, *others = (dict(zip(self._outputs, ends)) for ends in images)
+        for other, k in itertools.product(others, self._group.axes):
+            axis = self._problem.grid.axes[k]
+            for role in ("box", "rate") if k in self._group.shifted else ("box",):
+                low, high = box_of(axis.variable, role)
+                turns = 0.0
+                if axis.periodic and role == "box":  # the shorter way round
+                    turns = axis.span * np.rint((hull[low] - other[low]) / axis.span)
+                hull[low] = np.minimum(hull[low], other[low] + turns)
+                hull[high] = np.maximum(hull[high], other[high] + turns)
+        return hull
 
     def fill(self, rows: Rows) -> tuple[Ranges, int]:
-        problem, start = self._problem, _first_boxes(self._problem, rows)
-        after = dict(zip(self._outputs, self._image(*(start[x] for x in self._parameters))))
+        problem = self._problem
+        with np.errstate(invalid="ignore"):
+            after = self._bounds(_first_boxes(problem, rows))
         ranges = {}
         for k, whole in zip(self._group.axes, self._whole):
             axis = problem.grid.axes[k]
@@ -69,6 +93,20 @@ class MapTable(Table):
                 cells = _one_way(problem, rows, k, cells, after)
             ranges[k] = [cells]
         return ranges, 0
+
+
+def _arcs(axis: Axis, start: Columns) -> list[list[tuple[Expr, Floats]]]:
+    """The ends of each box within the axis's range, and of its part across the seam. A box with no
+    such part is given twice."""
+    ends = box_of(axis.variable)
+    low, high = (start[end] for end in ends)
+    within = np.maximum(low, axis.low), np.minimum(high, axis.high)
+    below, above = low < axis.low, high > axis.high
+    across = (
+        np.select([above, below], [axis.low, low + axis.span], low),
+        np.select([below, above], [axis.high, high - axis.span], high),
+    )
+    return [list(zip(ends, within)), list(zip(ends, across))]
 
 
 def _whole_numbers(problem: Problem, sides: list[Expr]) -> list[bool]:
@@ -89,8 +127,10 @@ def _whole_numbers(problem: Problem, sides: list[Expr]) -> list[bool]:
 class FlowTable(Table):
     chunk = 2**12
 
-    def __init__(self, problem: Problem, plant: Ode, group: Group) -> None:
-        self._problem, self._group, self._period = problem, group, plant.period
+    def __init__(self, problem: Problem, plant: Equations, group: Group) -> None:
+        self._problem = problem
+        self._group = group
+        self._period = plant.period or 0.0
         pitches = {axis.variable: axis.pitch for axis in problem.grid.axes}
         flow = Flow(sides_of(problem, plant, group), pitches, problem.disturbances)
         self._boxes = [end for k in group.involved for end in box_of(problem.grid.variables[k])]
@@ -114,15 +154,8 @@ class FlowTable(Table):
         while True:
             end = self._flow.run(self._start(rows, steps), steps)
             with np.errstate(all="ignore"):
-                widths, paths = (
-                    np.array(
-                        [
-                            np.subtract(*(end[e] for e in box_of(a.variable, role)[::-1])) / a.pitch
-                            for a in axes
-                        ]
-                    )
-                    for role in ("box", "path")
-                )
+                widths = np.array([_cells_across(axis, end, "box") for axis in axes])
+                paths = np.array([_cells_across(axis, end, "path") for axis in axes])
             known = np.isfinite(widths).all(axis=0)
             if before is not None:
                 kept = ((widths[:, known] + 1) / (before[:, known] + 1)).prod(axis=0)
@@ -164,17 +197,23 @@ class FlowTable(Table):
         return _one_way(self._problem, rows, k, rows.cells(k, low, high, whole=True), moves)
 
 
-def sound_tables(problem: Problem, plant: Ode | Map, groups: list[Group]) -> list[Table]:
-    if isinstance(plant, Map):
-        return [MapTable(problem, plant, group) for group in groups]
+def _cells_across(axis: Axis, values: Columns, role: str) -> Floats:
+    low, high = box_of(axis.variable, role)
+    return (values[high] - values[low]) / axis.pitch
+
+
+def sound_tables(
+    problem: Problem, plant: Equations, groups: list[Group]
+) -> tuple[list[Table], int | None]:
+    """And for an ODE, the most steps that one of them takes in a period."""
+    if not plant.is_ode:
+        return [MapTable(problem, plant, group) for group in groups], None
     tables = [FlowTable(problem, plant, group) for group in groups]
     # One box around a long slanted path would cover much that the path never meets.
-    watched = [
-        t
-        for t, g in zip(tables, groups)
-        if variables_in(problem.unsafe) & {problem.grid.variables[k] for k in g.axes}
-    ]
-    moved = max((table.cells_moved for table in watched if problem.checks_path), default=0)
+    axes = set(watched_axes(problem)) if problem.checks_path else set()
+    watched = [table for table, group in zip(tables, groups) if axes.intersection(group.axes)]
+    moved = max((table.cells_moved for table in watched), default=0)
     for table in watched:
-        table.segments = 1 if moved <= 1 else 2 if moved <= 3 else _MOST_SEGMENTS
-    return list(tables)
+        if moved > 1:
+            table.segments = 2 if moved <= 3 else _MOST_SEGMENTS
+    return list(tables), max(table.steps for table in tables)

@@ -6,13 +6,15 @@ import itertools
 
 import numpy as np
 
+from bddabs.abstraction.sampled.points import ExtremePoints
 from bddabs.abstraction.sampled.stopping import quiet_points
-from bddabs.abstraction.structure import Group, step_of
+from bddabs.abstraction.structure import Group, seen_wrapped, step_of
 from bddabs.abstraction.tables import Range, Ranges, Rows, Table
-from bddabs.core.arrays import Ints
+from bddabs.core.arrays import Floats, Ints
 from bddabs.core.seeds import stream
 from bddabs.kernels.recurrence import Recurrence
-from bddabs.language.problem import Map, Ode, Problem
+from bddabs.language.problem import Equations, Sampled
+from bddabs.plants.base import Plant
 from bddabs.space.expressions import largest, smallest
 from bddabs.space.intervals import Interval
 
@@ -24,19 +26,22 @@ class HullTable(Table):
 
     def __init__(
         self,
-        problem: Problem,
-        plant: Ode | Map,
+        plant: Plant,
+        equations: Equations,
         group: Group,
-        *,
-        steps: int,
-        mu: float,
-        delta: float,
+        settings: Sampled,
         seed: np.random.SeedSequence,
     ) -> None:
-        self._problem, self._group, self._steps, self._seed = problem, group, steps, seed
-        self._rule = mu, delta, group.rows
+        self._problem = problem = plant.problem
+        self._group = group
+        self._steps = steps = plant.steps
+        self._seed = seed
+        self._rule = settings.mu, settings.delta, group.rows
+        self._extremes = ExtremePoints(plant, seed)
         self.chunk = max(1, 8 * _POINTS_AT_ONCE // self._batch(1))
-        updates, path = step_of(problem, plant, group, steps)
+        updates, path = step_of(problem, equations, group, steps)
+        if not equations.is_ode:
+            updates = seen_wrapped(problem, group, updates)
         self._paths = {}
         for k in group.axes if problem.checks_path else ():
             x = problem.grid.variables[k]
@@ -53,7 +58,10 @@ class HullTable(Table):
         rng = stream(self._seed, int(rows.numbers[0]))
         pending = np.arange(len(rows.numbers))
         hulls = self._draw(rng, rows.numbers, self._batch(1))
-        calls = len(pending) * self._batch(1)
+        if extremes := self._extremes.count:
+            unit = self._extremes.window(0)[:, :extremes, None]
+            hulls = _joined(hulls, self._draw_once(rng, rows, extremes, unit))
+        calls = len(pending) * (self._batch(1) + extremes)
         for stage in itertools.count(1):
             found = self._draw(rng, rows.numbers[pending], self._batch(stage))
             calls += len(pending) * self._batch(stage)
@@ -75,32 +83,41 @@ class HullTable(Table):
         size = max(1, _POINTS_AT_ONCE // len(numbers))
         hulls = self._draw_once(rng, rows, min(size, points))
         for first in range(size, points, size):
-            more = self._draw_once(rng, rows, min(size, points - first))
-            hulls = {k: list(map(Range.hull, hulls[k], more[k])) for k in hulls}
+            hulls = _joined(hulls, self._draw_once(rng, rows, min(size, points - first)))
         return hulls
 
-    def _draw_once(self, rng: np.random.Generator, rows: Rows, points: int) -> Ranges:
+    def _draw_once(
+        self, rng: np.random.Generator, rows: Rows, points: int, extremes: Floats | None = None
+    ) -> Ranges:
+        """`extremes` has a point of the unit cube for each, of which the fixed parts are used."""
         axes, shape = self._problem.grid.axes, (points, len(rows.numbers))
+
+        def between(low: float, high: float, dimension: int) -> Floats:
+            if extremes is not None and dimension in self._extremes.fixed:
+                return np.broadcast_to(low + (high - low) * extremes[dimension], shape)
+            return rng.uniform(low, high, shape)
+
         start = dict(rows.inputs)
         for k, corner in rows.corners.items():
-            spread = rng.uniform(-axes[k].error, axes[k].width + axes[k].error, shape)
-            start[axes[k].variable] = corner + spread
-        start |= {d.variable: rng.uniform(d.low, d.high, shape) for d in self._problem.disturbances}
+            start[axes[k].variable] = corner + between(
+                -axes[k].error, axes[k].width + axes[k].error, k
+            )
+        for k, d in enumerate(self._problem.disturbances, start=len(axes)):
+            start[d.variable] = between(d.low, d.high, k)
         start |= {end: start[axes[k].variable] for k, hull in self._paths.items() for end in hull}
         after = self._flow.run(start, self._steps)
         ranges = {}
         for k in self._group.axes:
-            end, error = np.broadcast_to(after[axes[k].variable], shape), axes[k].error
-            whole = (
-                np.abs(end - np.rint(end)).max(axis=0) <= axes[k].tolerance
-                if axes[k].integer
-                else False
-            )
-            ranges[k] = [
-                rows.cells(k, end.min(axis=0) - error, end.max(axis=0) + error, whole=whole)
-            ]
+            axis = axes[k]
+            end = np.broadcast_to(after[axis.variable], shape)
+            whole = axis.integer and np.abs(end - np.rint(end)).max(axis=0) <= axis.tolerance
+            low, high = end.min(axis=0) - axis.error, end.max(axis=0) + axis.error
+            ranges[k] = [rows.cells(k, low, high, whole=whole)]
             if hull := self._paths.get(k):
-                ranges[k].append(
-                    rows.cells(k, after[hull.low].min(axis=0), after[hull.high].max(axis=0))
-                )
+                low, high = after[hull.low].min(axis=0), after[hull.high].max(axis=0)
+                ranges[k].append(rows.cells(k, low, high))
         return ranges
+
+
+def _joined(hulls: Ranges, more: Ranges) -> Ranges:
+    return {k: list(map(Range.hull, hulls[k], more[k])) for k in hulls}

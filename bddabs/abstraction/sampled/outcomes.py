@@ -1,7 +1,8 @@
 """What one step of the plant counts as.
 
 Without sensor error an outcome is the successor's number. With it, the next reading may fall in a
-box of cells, and the outcome holds the box's first cell and its length along each such axis.
+box of cells, and the outcome holds the box's first cell and its length along each such axis. Below
+that, it has a bit for each of the task's path conditions that the path broke.
 """
 
 from __future__ import annotations
@@ -13,7 +14,8 @@ import numpy as np
 from bddabs.abstraction.sampled.tally import HIT_ON_THE_WAY, LEFT_DOMAIN, NOT_FINITE
 from bddabs.core import limits
 from bddabs.core.arrays import Ints
-from bddabs.plants.equations import FLAG
+from bddabs.language.problem import Problem
+from bddabs.plants.paths import FLAG
 from bddabs.space.expressions import Expr, all_of, largest, substitute, where
 from bddabs.space.grid import Axis, Grid
 
@@ -24,28 +26,31 @@ def _shortest(axis: Axis) -> int:
     return max(1, math.ceil(2 * axis.error / axis.width) - 1)
 
 
-def outcomes_of(grid: Grid) -> int:
-    return grid.size * _LENGTHS ** int(np.count_nonzero(grid.errors))
+def outcomes_of(problem: Problem) -> int:
+    boxes = problem.grid.size * _LENGTHS ** int(np.count_nonzero(problem.grid.errors))
+    return boxes << len(problem.requirement.path_conditions)
 
 
-def outcome(grid: Grid) -> Expr:
-    """The outcome, from the next state and the path's flag."""
+def outcome(problem: Problem, touched: Expr) -> Expr:
+    """The outcome, from the next state, the path's `FLAG`, and the conditions that it broke."""
+    grid = problem.grid
     blurred = [axis for axis in grid.axes if axis.error]
     what = "kinds of outcome, with the sensor errors"
-    limits.require(outcomes_of(grid), limits.CELLS, what, "Use fewer cells.")
+    limits.require(outcomes_of(problem), limits.CELLS, what, "Use fewer cells.")
     (code,) = substitute([grid.cell_number], {a.variable: a.variable - a.error for a in blurred})
     inside = (code >= 0) & all_of(axis.contains(axis.variable + axis.error) for axis in blurred)
     for axis in blurred:
         gap = axis.cell(axis.variable + axis.error) - axis.cell(axis.variable - axis.error)
         length = where(gap < 0, gap + axis.cells, gap) + 1
         code = code * _LENGTHS + largest(length - _shortest(axis), 0)
+    code = code * 2 ** len(problem.requirement.path_conditions) + touched
     finite = all_of(abs(x) < math.inf for x in grid.variables)
     fault = where(finite, LEFT_DOMAIN, NOT_FINITE)
     return where(inside, where(FLAG > 0, HIT_ON_THE_WAY, code), fault)
 
 
 def cells_reached(grid: Grid, pairs: Ints, outcomes: Ints) -> tuple[Ints, Ints]:
-    """A row of pair and successor for each cell of each outcome."""
+    """A row of pair and successor for each cell of each outcome, without its path's bits."""
     for number, axis in reversed(list(enumerate(grid.axes))):
         if axis.error:
             outcomes, extra = np.divmod(outcomes, _LENGTHS)

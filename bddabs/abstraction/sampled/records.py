@@ -11,6 +11,8 @@ from bddabs.core import limits
 from bddabs.core.arrays import Ints
 
 FINISHED = 2**62  # the depth at which only the stopping rule ends a pair
+# In place of a depth, for the extreme points: without and with the corners of cells.
+AT_THE_ENDS, AT_THE_CORNERS = FINISHED + 1, FINISHED + 2
 
 
 class Records(NamedTuple):

@@ -1,26 +1,24 @@
-"""The sampled abstraction of a problem, as a BDD that grows as pairs get more points."""
+"""The sampled relation of a problem, as a BDD that grows as pairs get more points."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bddabs.abstraction.relation import Abstraction, Factor
+from bddabs.abstraction.job import Job
+from bddabs.abstraction.relation import Factor, Relation
 from bddabs.abstraction.sampled.outcomes import cells_reached, outcomes_of
-from bddabs.abstraction.sampled.points import Distribution
-from bddabs.abstraction.sampled.records import FINISHED, Records
-from bddabs.abstraction.sampled.sampler import Sampler
-from bddabs.abstraction.sampled.stopping import rule_of
-from bddabs.abstraction.sampled.store import Store
+from bddabs.abstraction.sampled.records import AT_THE_CORNERS, AT_THE_ENDS, FINISHED, Records
+from bddabs.abstraction.sampled.sampler import Sampler, extreme_sampler
+from bddabs.abstraction.sampled.stopping import rule_of, sampling_method
+from bddabs.abstraction.sampled.store import Shelf, Store
 from bddabs.abstraction.sampled.tally import HIT_ON_THE_WAY, LEFT_DOMAIN, NOT_FINITE
 from bddabs.core.arrays import Ints
-from bddabs.core.resources import Resources
+from bddabs.core.seeds import branch
 from bddabs.core.threads import in_order
-from bddabs.language.problem import Problem, Sampled
-from bddabs.plants.base import Plant
-from bddabs.plants.black_box.plant import BlackBox
 from bddabs.symbolic.diagram import Keys, from_keys
 from bddabs.symbolic.engine import Set, Union
 from bddabs.symbolic.layout import PAIR, TRANSITION, Role
@@ -32,126 +30,144 @@ _KEYS_AT_ONCE = 2**22
 _REASONS = {"left_domain": LEFT_DOMAIN, "hit_on_the_way": HIT_ON_THE_WAY, "not_finite": NOT_FINITE}
 
 
-class Sampling:
+class _Found(NamedTuple):
+    """What some records show, ready to be encoded."""
+
+    transitions: Keys
+    refused: Ints  # rows of pairs and of reasons
+    touching: Ints  # rows of pairs and of the bits of the path conditions that they broke
+
+
+class SampledRelation(Relation):
     """`reached[k]` are the pairs that have been sampled to `depths[k]` or further."""
 
-    def __init__(
-        self,
-        problem: Problem,
-        plant: Plant,
-        universe: Universe,
-        resources: Resources,
-        *,
-        lazy: bool,
-        seed: np.random.SeedSequence,
-        distribution: Distribution | None,
-    ) -> None:
-        assert isinstance(problem.abstraction, Sampled)
-        self._settings, self._distribution = problem.abstraction, distribution
-        self._problem, self._plant, self._universe = problem, plant, universe
-        self._resources = resources
-        with resources.progress.stage("compile"):
-            self._sampler = Sampler(problem, plant, rule_of(problem), seed, distribution)
-        self.depths = LAZY_DEPTHS if lazy and self._sampler.rule.fewest_points > 1 else (FINISHED,)
+    def __init__(self, job: Job, universe: Universe, *, lazy: bool) -> None:
+        problem, settings = job.problem, job.problem.sampling
+        super().__init__(universe, len(job.task.path_conditions))
+        self._job = job
+        with job.progress.stage("compile"):
+            self._sampler = Sampler(job.plant, rule_of(problem), job.seed, job.distribution)
+            self._extremes = extreme_sampler(job.plant, branch(job.seed, AT_THE_ENDS))
+        rule = self._sampler.rule
+        self.depths = LAZY_DEPTHS if lazy and rule.fewest_points > 1 else (FINISHED,)
         identity = [
-            plant.identity(),
+            job.plant.identity(),
             [asdict(problem.grid), asdict(problem.inputs)],
             [asdict(disturbance) for disturbance in problem.disturbances],
-            [self._settings.mu, self._settings.delta, self._settings.bound],
-            [self.depths, seed.entropy, seed.spawn_key],
+            [settings.mu, settings.delta, settings.bound],
+            [self.depths, job.seed.entropy, job.seed.spawn_key],
         ]
-        # A user's distribution has no fingerprint.
-        self._store = Store(
-            None if distribution else resources.store, identity, outcomes_of(problem.grid)
-        )
+        folder = None if job.distribution else job.resources.store  # which has no fingerprint
+        self._store = Store(folder, identity, outcomes_of(problem))
         nothing = universe.engine.false
-        self.relation, self.reached = nothing, [nothing] * len(self.depths)
+        self.factors = [Factor(nothing, universe.next_levels)]
+        self.reached = [nothing] * len(self.depths)
         self.forbidden = dict.fromkeys(_REASONS, nothing)
-        self._calls = self._all_calls = 0
+        self.method = sampling_method(settings) | {
+            "distribution": "given" if job.distribution else "uniform",
+            "samples_per_pair": None if rule.gives_up else rule.least,
+            "extreme_points": self._extremes.rule.least if self._extremes else 0,
+            "lazy": len(self.depths) > 1,
+            "samples": 0,
+        }
 
     def begin(self, needed: Set) -> None:
         """Sample every input in the `needed` cells; under the paper's rule, in all cells."""
-        cells = needed if self._sampler.rule.gives_up else self._universe.cells
-        self.deepen(cells & self._universe.valid(Role.INPUT), 0)
+        cells = needed if self._sampler.rule.gives_up else self.universe.cells
+        self.allowed = cells & self.universe.valid(Role.INPUT)
+        self.refine(self.allowed, 0)
 
-    def deepen(self, pairs: Set, stage: int) -> None:
+    def refine(self, pairs: Set, stage: int) -> None:
         """Take `pairs` from the stage before to this one, and add what they show."""
-        progress, added = self._resources.progress, Union(self._universe.engine)
-        waiting: list[tuple[Keys, Ints]] = []
+        before = self._store.shelf(self.depths[stage - 1]) if stage else None
+        self._add(self._sampled(self._sampler, pairs, self.depths[stage], before))
+        if self._extremes and self.depths[stage] == FINISHED:
+            shelf = AT_THE_CORNERS if self._job.problem.endless else AT_THE_ENDS
+            self._add(self._sampled(self._extremes, pairs & self.allowed, shelf, None))
+        self.reached[stage] |= pairs
+
+    def facts(self) -> dict[str, Any]:
+        finished = self.universe.count(self.reached[-1] & self.allowed, *PAIR)
+        self.method["finished_pairs"] = finished
+        return super().facts()
+
+    def _add(self, parts: Iterator[_Found]) -> None:
+        added = Union(self.universe.engine)
+        waiting: list[_Found] = []
         size = 0
         try:
-            for keys, refused in self._sampled(pairs, stage):
-                waiting.append((keys, refused))
-                if (size := size + len(keys) + refused.size) >= _KEYS_AT_ONCE:
+            for found in parts:
+                waiting.append(found)
+                size += sum(column.size for column in found)
+                if size >= _KEYS_AT_ONCE:
                     added.add(self._encoded(waiting))
                     waiting, size = [], 0
         finally:
-            with progress.stage("store"):
+            with self._job.progress.stage("store"):
                 self._store.save()
         if waiting:
             added.add(self._encoded(waiting))
-        self.relation |= added.whole()
-        self.reached[stage] |= pairs
+        (factor,) = self.factors
+        self.factors = [factor._replace(relation=factor.relation | added.whole())]
+        self.allowed &= ~self.universe.engine.union(self.forbidden.values())
 
-    def _sampled(self, pairs: Set, stage: int) -> Iterator[tuple[Keys, Ints]]:
-        layout, inputs = self._universe.layout, self._problem.inputs.size
-        members, levels = self._universe.members(pairs, *PAIR), layout.levels_of(*TRANSITION)
-        depth, progress = self.depths[stage], self._resources.progress
-        stored = self._store.shelf(depth)
-        before = self._store.shelf(self.depths[stage - 1]) if stage else None
+    def _sampled(
+        self, sampler: Sampler, pairs: Set, depth: int, before: Shelf | None
+    ) -> Iterator[_Found]:
+        plant, progress = self._job.plant, self._job.progress
+        members, stored = self.universe.members(pairs, *PAIR), self._store.shelf(depth)
 
         def chunks() -> Iterator[Ints]:
             first = 0
             while first < members.count:  # a black box's chunks follow its measured speed
-                last = min(first + self._sampler.chunk(depth), members.count)
+                last = min(first + sampler.chunk(depth), members.count)
                 yield np.arange(first, last)
                 first = last
 
-        def job(ranks: Ints) -> tuple[Records, Records, Keys]:
+        def sample(ranks: Ints) -> tuple[Records, Records, _Found]:
             known, missing = stored.find(members.select(ranks))
             new = before.find(missing)[0] if before else Records.blank(missing)
             if len(missing):
-                new = self._sampler.sample(new, depth)
-            found = Records.joined([known, new]) if len(known.pairs) else new
-            owners = np.repeat(found.pairs, found.found)
-            owners, successors = cells_reached(self._problem.grid, owners, found.outcomes)
-            columns = dict(zip(TRANSITION, (*np.divmod(owners, inputs), successors)))
-            return found, new, layout.keys(layout.split(columns), levels)
+                new = sampler.sample(new, depth)
+            records = Records.joined([known, new]) if len(known.pairs) else new
+            return records, new, self._decoded(records)
 
         done = 0
         progress.advance(0, members.count)
-        for found, new, keys in in_order(job, chunks(), self._plant.threads(self._resources.jobs)):
+        threads = plant.threads(self._job.resources.jobs)
+        for records, new, found in in_order(sample, chunks(), threads):
             self._store.add(depth, new)
-            self._calls += int(new.calls.sum())
-            self._all_calls += int(found.calls.sum())
-            if not isinstance(self._plant, BlackBox):  # which counts its own as they come
+            self.plant_calls += int(new.calls.sum())
+            self.method["samples"] += int(records.calls.sum())
+            if not plant.is_dear:
                 progress.called(int(new.calls.sum()))
-            progress.advance(done := done + len(found.pairs), members.count)
-            yield keys, np.array([found.pairs, found.reasons])[:, found.reasons < 0]
+            done += len(records.pairs)
+            progress.advance(done, members.count)
+            yield found
 
-    def _encoded(self, waiting: list[tuple[Keys, Ints]]) -> Set:
-        universe = self._universe
-        with self._resources.progress.stage("encode"):
+    def _decoded(self, records: Records) -> _Found:
+        problem, layout = self._job.problem, self.universe.layout
+        owners, outcomes = np.repeat(records.pairs, records.found), records.outcomes
+        touching = np.zeros((2, 0), np.int64)
+        if self.touching:
+            outcomes, touched = np.divmod(outcomes, 1 << len(self.touching))
+            touching = np.array([owners, touched])[:, touched > 0]
+        owners, successors = cells_reached(problem.grid, owners, outcomes)
+        columns = dict(zip(TRANSITION, (*np.divmod(owners, problem.inputs.size), successors)))
+        keys = layout.keys(layout.split(columns), layout.levels_of(*TRANSITION))
+        refused = np.array([records.pairs, records.reasons])[:, records.reasons < 0]
+        return _Found(keys, refused, touching)
+
+    def _encoded(self, waiting: list[_Found]) -> Set:
+        """The transitions. The forbidden and the touching pairs are noted."""
+        universe = self.universe
+        with self._job.progress.stage("encode"):
             universe.engine.tidy()
-            keys, (refused, reasons) = map(np.hstack, zip(*waiting))
+            keys, (refused, reasons), (touching, bits) = map(np.hstack, zip(*waiting))
             for name, code in _REASONS.items():
                 self.forbidden[name] |= universe.pairs(refused[reasons == code])
+            self.touching = [
+                earlier | universe.pairs(touching[bits >> j & 1 == 1])
+                for j, earlier in enumerate(self.touching)
+            ]
             return universe.engine.load(from_keys(keys, universe.layout.levels_of(*TRANSITION)))[0]
-
-    def abstraction(self) -> Abstraction:
-        universe, settings, rule = self._universe, self._settings, self._sampler.rule
-        allowed = self.reached[0] & ~universe.engine.union(self.forbidden.values())
-        facts = {
-            "kind": "sampled",
-            "mu": settings.mu,
-            "delta": settings.delta,
-            "bound": settings.bound,
-            "distribution": "given" if self._distribution else "uniform",
-            "samples_per_pair": None if rule.gives_up else rule.least,
-            "lazy": len(self.depths) > 1,
-            "finished_pairs": universe.count(self.reached[-1] & allowed, *PAIR),
-            "samples": self._all_calls,
-        }
-        transitions = universe.count(self.relation & allowed, *TRANSITION)
-        factors = [Factor(self.relation, universe.next_levels)]
-        return Abstraction(factors, allowed, self.forbidden, transitions, self._calls, facts)

@@ -13,22 +13,31 @@ from bddabs.abstraction.sampled.outcomes import outcome
 from bddabs.abstraction.sampled.points import (
     WINDOW,
     Distribution,
+    ExtremePoints,
     UnitPoints,
     drawn_by_user,
     in_cell,
 )
 from bddabs.abstraction.sampled.records import FINISHED, Records
-from bddabs.abstraction.sampled.stopping import StoppingRule
-from bddabs.abstraction.sampled.tally import DRAWN, STOP, Tally, record_batch, sample_compiled
+from bddabs.abstraction.sampled.stopping import StoppingRule, exactly
+from bddabs.abstraction.sampled.tally import (
+    DRAWN,
+    STOP,
+    Outcomes,
+    Points,
+    Tally,
+    record_batch,
+    sample_compiled,
+)
 from bddabs.core.arrays import Floats, Ints
 from bddabs.core.seeds import stream
 from bddabs.kernels import native
-from bddabs.kernels.program import Program
-from bddabs.language.problem import Problem
+from bddabs.kernels.blocks import CLEAR, Mover
+from bddabs.kernels.program import Program, new_block
+from bddabs.kernels.trigonometry import LANES
 from bddabs.plants.base import Plant, sources
-from bddabs.plants.black_box.plant import BlackBox
-from bddabs.plants.equations import FLAG, EquationPlant
-from bddabs.space.expressions import Evaluator, variable
+from bddabs.plants.paths import FLAG, flags_of
+from bddabs.space.expressions import Evaluator, total, variable, where
 
 _BATCH = 2**16  # points in one call of a plant that is not compiled
 _CHUNK_SECONDS = 0.3
@@ -43,37 +52,39 @@ class _Boxes(NamedTuple):
 class Sampler:
     def __init__(
         self,
-        problem: Problem,
         plant: Plant,
         rule: StoppingRule,
         seed: np.random.SeedSequence,
         distribution: Distribution | None = None,
+        points: UnitPoints | None = None,
     ) -> None:
-        self._problem = problem
-        grid = problem.grid
-        drawn = [*grid.variables, *(d.variable for d in problem.disturbances)]
         self._plant = plant
+        self._problem = problem = plant.problem
         self.rule = rule
         self._seed = seed
         self._distribution = distribution
-        self._points = UnitPoints(len(drawn), seed)
-        self._compiled = plant if isinstance(plant, EquationPlant) and not distribution else None
-        if self._compiled:
-            held = [variable(f"held {k}") for k in range(self._compiled.held.shape[1])]
-            self._observe = Program([*drawn, FLAG, *held], {FLAG: outcome(grid)})
+        drawn = [*problem.grid.variables, *(d.variable for d in problem.disturbances)]
+        self._points = points or UnitPoints(len(drawn), seed)
+        self._mover = None if distribution else plant.compiled()
+        if self._mover:
+            flags = flags_of(problem)
+            touched = total(where(flag > CLEAR, 2**j, 0) for j, flag in enumerate(flags[1:]))
+            held = [variable(f"held {k}") for k in range(self._mover.held_rows)]
+            self._observe = Program([*drawn, *flags, *held], {FLAG: outcome(problem, touched)})
             self._kernel = native.kernel(sample_compiled)
         else:
-            self._outcomes = Evaluator([*grid.variables, FLAG], [outcome(grid)])
+            given = [*problem.grid.variables, FLAG, touched := variable("touched on the way")]
+            self._outcomes = Evaluator(given, [outcome(problem, touched)])
             self._kernel = native.kernel(record_batch)
 
     def chunk(self, depth: int = FINISHED) -> int:
         """How many pairs to sample at once: enough to hide overheads, yet quick to interrupt."""
-        points, plant = min(self.rule.fewest_points, depth), self._plant
-        if self._compiled:
-            return min(max(2**23 // (points * self._compiled.steps), 16), 8192)
-        if not isinstance(plant, BlackBox) or self._distribution or self._problem.random:
+        points = min(self.rule.fewest_points, depth)
+        if self._mover:
+            return min(max(2**23 // (points * self._mover.steps), 16), 8192)
+        if not self._plant.is_dear or self._distribution or self._problem.random:
             return max(2**16 // points, 1)  # fixed, since a chunk has one random stream
-        calls = min(_CHUNK_SECONDS * plant.width / plant.seconds_per_call, 2**18)
+        calls = min(self._plant.calls_in(_CHUNK_SECONDS), 2**18)
         return min(math.ceil(calls / points), 8192)
 
     def sample(self, earlier: Records, depth: int = FINISHED) -> Records:
@@ -81,8 +92,8 @@ class Sampler:
         tally = Tally(earlier, self.rule, depth)
         cells, inputs = np.divmod(earlier.pairs, self._problem.inputs.size)
         boxes = _Boxes(*sources(self._problem, cells), self._points.shifts(cells, inputs))
-        if self._compiled:
-            self._in_kernel(self._compiled, tally, boxes, inputs)
+        if self._mover:
+            self._in_kernel(self._mover, tally, boxes, inputs)
             return tally.records(tally.rows[:, DRAWN] - earlier.drawn)
         rng = stream(self._seed, int(earlier.pairs[0]), depth)
         return tally.records(self._in_batches(tally, boxes, inputs, rng))
@@ -94,18 +105,13 @@ class Sampler:
             windows = tally.rows[pairs, DRAWN] // WINDOW
             yield int(windows.min()), pairs[windows == windows.min()]
 
-    def _in_kernel(self, plant: EquationPlant, tally: Tally, boxes: _Boxes, inputs: Ints) -> None:
-        corners, shifts = boxes.corners.T.copy(), boxes.shifts.T.copy()
-        blocks = plant.blocks(self._observe.rows)
+    def _in_kernel(self, shared: Mover, tally: Tally, boxes: _Boxes, inputs: Ints) -> None:
+        own = boxes.corners.T.copy(), boxes.shifts.T.copy(), boxes.widths, inputs
+        block = new_block(max(shared.program.rows, self._observe.rows))
+        mover = shared._replace(block=block, spare=new_block(len(shared.spare) // LANES))
         for window, pairs in self._rounds(tally):
-            self._kernel(
-                tally.rows, tally.plan, tally.memo, pairs, len(pairs),
-                corners, shifts, boxes.widths,
-                self._points.window(window), window * WINDOW, WINDOW,
-                inputs, plant.held, plant.held.shape[1],
-                plant.program.kernel, plant.program.constants, plant.steps, len(boxes.widths),
-                *blocks, self._observe.kernel, self._observe.constants,
-            )  # fmt: skip
+            points = Points(self._points.window(window), window * WINDOW, WINDOW, *own)
+            self._kernel(tally.sheet, pairs, len(pairs), points, mover, self._observe)
             tally.make_room()
 
     def _in_batches(
@@ -127,13 +133,18 @@ class Sampler:
                 else:
                     numbers = np.arange(ends[-1]) + np.repeat(first[start:stop] - ends[:-1], count)
                     unit = self._points.window(window).take(numbers, axis=1)
-                    points = in_cell(
-                        low, widths, unit, np.repeat(boxes.shifts[:, pairs], count, axis=1)
-                    )
-                after, hit = self._plant.step(points, np.repeat(inputs[pairs], count), rng)
-                outcomes = self._outcomes(*after, hit)[0]
-                batch = pairs, len(pairs), count.copy(), ends[1:], outcomes
-                self._kernel(tally.rows, tally.plan, tally.memo, *batch)
+                    shifts = np.repeat(boxes.shifts[:, pairs], count, axis=1)
+                    points = in_cell(low, widths, unit, shifts)
+                moved = self._plant.step(points, np.repeat(inputs[pairs], count), rng)
+                (values,) = self._outcomes(*moved.states, moved.unsafe, moved.touched)
+                batch = pairs, len(pairs), Outcomes(values, count.copy(), ends[1:])
+                self._kernel(tally.sheet, *batch)
                 while tally.make_room():
-                    self._kernel(tally.rows, tally.plan, tally.memo, *batch)
+                    self._kernel(tally.sheet, *batch)
         return calls
+
+
+def extreme_sampler(plant: Plant, seed: np.random.SeedSequence) -> Sampler | None:
+    """For the points that never count toward the stopping rule, if the problem has any."""
+    points = ExtremePoints(plant, seed)
+    return Sampler(plant, exactly(points.count), seed, points=points) if points.count else None

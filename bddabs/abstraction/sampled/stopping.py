@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ def stopping_rule(settings: Sampled, cells: int, pairs: int) -> StoppingRule:
     limits.require(1 / mu, limits.SAMPLED_POINTS, "points or more for each pair", "Raise mu.")
     if settings.bound == "paper":
         points = math.ceil((cells * math.log(2) + math.log(pairs / delta)) / mu)
-        return StoppingRule(points, np.zeros(limits.SUCCESSORS + 1, np.int64), gives_up=False)
+        return exactly(points, gives_up=False)
     j = np.maximum(1.0, np.arange(limits.SUCCESSORS + 1))
     return StoppingRule(1, quiet_points(mu, delta, pairs, j).astype(np.int64), gives_up=True)
 
@@ -43,8 +43,24 @@ def quiet_points(mu: float, delta: float, pairs: int, j: Any) -> Any:
 
 
 def rule_of(problem: Problem) -> StoppingRule:
-    assert isinstance(problem.abstraction, Sampled)
-    rule = stopping_rule(problem.abstraction, problem.grid.size, problem.pairs)
+    rule = stopping_rule(problem.sampling, problem.grid.size, problem.pairs)
     varies = problem.grid.widths.any() or problem.disturbances or problem.random
-    # A cell that is a single point has a single outcome.
-    return rule if varies or not rule.gives_up else replace(rule, quiet=0 * rule.quiet)
+    if varies or not rule.gives_up:
+        return rule
+    return exactly(1)  # a cell that is a single point has a single outcome
+
+
+def exactly(points: int, *, gives_up: bool = True) -> StoppingRule:
+    return StoppingRule(points, np.zeros(limits.SUCCESSORS + 1, np.int64), gives_up)
+
+
+def sampling_method(settings: Sampled) -> dict[str, Any]:
+    """What a report says of the one-step bound."""
+    return {
+        "kind": "sampled",
+        "mu": settings.mu,
+        "delta": settings.delta,
+        "bound": settings.bound,
+        "distribution": "uniform",
+        "samples_per_pair": None,
+    }

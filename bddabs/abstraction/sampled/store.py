@@ -68,7 +68,7 @@ class Store:
         return self._shelves[depth]
 
     def add(self, depth: int, records: Records) -> None:
-        if depth != FINISHED:
+        if depth < FINISHED:
             self._parts[depth].append(records)
             self._shelves.pop(depth, None)
         self._queue(depth, records)
@@ -85,12 +85,7 @@ class Store:
     def save(self) -> None:
         while self.folder and self._unsaved:
             depth, parts = self._unsaved.popitem()
-            columns = {
-                name: column.astype(
-                    np.dtype(np.min_scalar_type(-1 - column.max(initial=0))).newbyteorder("<")
-                )
-                for name, column in Records.joined(parts)._asdict().items()
-            }
+            columns = {name: _packed(c) for name, c in Records.joined(parts)._asdict().items()}
             types = {name: column.dtype.str for name, column in columns.items()}
             header = {"fingerprint": self._fingerprint, "depth": depth, "types": types}
             with contextlib.suppress(OSError):  # the write then names the cause
@@ -122,3 +117,8 @@ class Store:
             self.save()
             for path in small:
                 path.unlink(missing_ok=True)
+
+
+def _packed(column: Ints) -> Ints:
+    """In the smallest signed little-endian type that holds it."""
+    return column.astype(np.dtype(np.min_scalar_type(-1 - column.max(initial=0))).newbyteorder("<"))

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +11,7 @@ import numpy as np
 from bddabs.control.controller import Controller
 from bddabs.core.arrays import Ints
 from bddabs.core.files import write_atomically
+from bddabs.formats.exports.text import write_legend
 from bddabs.symbolic.diagram import Builder, Diagram, distinct, tidied
 from bddabs.symbolic.layout import Role
 
@@ -22,10 +21,8 @@ _NODES_AT_ONCE = 2**16
 def write(controller: Controller, path: Path) -> dict[str, Any]:
     """From the top: memory and state bits, input bits, and the bits of the next memory."""
     layout, flat = controller.layout, controller.flat
-    tested, inputs, memory = (
-        controller.policy.levels,
-        *map(layout.levels_of, (Role.INPUT, Role.MEMORY)),
-    )
+    tested = controller.policy.levels
+    inputs, memory = layout.levels_of(Role.INPUT), layout.levels_of(Role.MEMORY)
     values = layout.split({Role.INPUT: np.maximum(flat.answers, 0), Role.MEMORY: flat.memories})
     outputs = [
         values[field] >> place & 1 for field, place in (layout.bits[k] for k in inputs + memory)
@@ -58,17 +55,9 @@ def write(controller: Controller, path: Path) -> dict[str, Any]:
             yield "".join(f"{k} {support[v]} {v} {high} {low}\n" for k, (v, high, low) in numbered)
         yield ".end\n"
 
-    spaces: dict[str, Any] = {
-        "states": layout.grid,
-        "inputs": layout.inputs,
-        "memory": layout.memory,
-    }
-    legend = {key: asdict(space)["axes"] for key, space in spaces.items()} | {
-        "variables": variables
-    }
     write_atomically(path, text())
-    write_atomically(beside := path.with_name(f"{path.name}.json"), [json.dumps(legend, indent=1)])
-    return {"nodes": len(rows) + 1, "variable_map": str(beside)}
+    legend = write_legend(controller, path, {"variables": variables})
+    return {"nodes": len(rows) + 1, "variable_map": legend}
 
 
 def _relation(diagram: Diagram, answered: Any, outputs: list[Ints], first: int) -> Diagram:

@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bddabs.control.controller import Controller
+from bddabs.control.headline import headline
 from bddabs.core import limits
 from bddabs.core.arrays import Ints
 from bddabs.core.errors import UsageError
 from bddabs.core.files import write_atomically
+from bddabs.formats.exports.text import as_comment, write_legend
 
 _CELLS_AT_ONCE = 2**17
 _ON_THE_LATTICE = 1e-6  # of a step
@@ -94,17 +96,20 @@ def _require_plain(controller: Controller, form: str) -> None:
 def write_csv(controller: Controller, path: Path) -> dict[str, Any]:
     with_memory, head = controller.layout.memory.size > 1, io.StringIO()
     names = [*controller.grid.names, *controller.inputs.names]
-    names += ["memory now", "memory next"] * with_memory
+    if with_memory:
+        names += ["memory now", "memory next"]
     csv.writer(head, lineterminator="\n").writerow(
         n if n.isidentifier() or n[0].isalpha() else f"'{n}" for n in names
     )
-    return _write(controller, path, head.getvalue(), _values(controller, with_memory))
+    figures = _write(controller, path, head.getvalue(), _values(controller, with_memory))
+    return figures | {"legend": write_legend(controller, path, {})}
 
 
 def write_dtcontrol(controller: Controller, path: Path) -> dict[str, Any]:
     _require_plain(controller, "dtControl's CSV")
     head = f"#NON-PERMISSIVE\n#BEGIN {len(controller.grid.axes)} {len(controller.inputs.axes)}\n"
-    return _write(controller, path, head, _values(controller, with_memory=False))
+    figures = _write(controller, path, head, _values(controller, with_memory=False))
+    return figures | {"legend": write_legend(controller, path, {})}
 
 
 def write_scots(controller: Controller, path: Path) -> dict[str, Any]:
@@ -121,10 +126,12 @@ def write_scots(controller: Controller, path: Path) -> dict[str, Any]:
         )
         for a in inputs.axes
     ]
+    remark = as_comment(headline(controller.report))  # on a line that SCOTS passes over
     head = (
         f"#SCOTS:v0.2\n#TYPE:STATICCONTROLLER\n#SCOTS:STATE_SPACE\n{_block(states)}"
         f"#SCOTS:INPUT_SPACE\n{_block(levels)}#TYPE:WINNINGDOMAIN\n"
-        f"#SCOTS:i (state) j_0 ... j_n (valid inputs)\n#MATRIX:DATA\n#BEGIN:{grid.size} 1\n"
+        f"#SCOTS:i (state) j_0 ... j_n (valid inputs); {remark}\n"
+        f"#MATRIX:DATA\n#BEGIN:{grid.size} 1\n"
     )
     theirs = np.ravel_multi_index(inputs.indices(np.arange(inputs.size)), inputs.shape, order="F")
 

@@ -57,14 +57,13 @@ def start(memory={neutral}):
 
 def write(controller: Controller, path: Path) -> dict[str, Any]:
     flat, table = controller.flat.smallest(), controller.inputs.table.T
-    leaves = [
-        (tuple(table[answer].tolist()), memory)
-        if answer >= 0
-        else (None, 0)
-        if answer == DONE
-        else None
-        for answer, memory in zip(flat.answers.tolist(), flat.memories.tolist())
-    ]
+
+    def leaf(answer: int, memory: int) -> object:
+        if answer >= 0:
+            return tuple(table[answer].tolist()), memory
+        return (None, 0) if answer == DONE else None
+
+    leaves = list(map(leaf, flat.answers.tolist(), flat.memories.tolist()))
 
     def text() -> Iterator[str]:
         yield _HEAD.format(

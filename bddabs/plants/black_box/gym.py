@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import copy
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from bddabs.core.arrays import Floats
+from bddabs.core.arrays import Floats, Ints
 from bddabs.core.errors import SpecError, extra
 from bddabs.language.problem import Gym
 from bddabs.plants.black_box.simulator import Recipe, Simulator
@@ -18,6 +20,7 @@ class GymSimulator(Simulator):
     """Wrappers are bypassed, and the end of an episode is ignored."""
 
     holds_state = True
+    has_episodes = True
 
     def __init__(self, recipe: Recipe, target: Gym) -> None:
         super().__init__(recipe)
@@ -41,6 +44,7 @@ class GymSimulator(Simulator):
         kind = np.int64 if own.dtype.kind in "iub" else np.float64
         self._as_state: Callable[[Floats], Any] = lambda x: x.astype(kind).reshape(own.shape)[()]
         self._actions = self._action_table(gymnasium.spaces)
+        self._episodes: list[Any] = []
 
     def _refusal(self, why: str) -> SpecError:
         return SpecError(f"{self._target.name} does not fit: {why}", self._target.place)
@@ -52,9 +56,8 @@ class GymSimulator(Simulator):
         for u in self.recipe.inputs.table.T:
             action = u.astype(space.dtype).reshape(space.shape)[()]
             is_box = isinstance(space, spaces.Box) and space.dtype.kind == "f"
-            if not (
-                space.contains(action) and (is_box or (action == u.reshape(space.shape)).all())
-            ):
+            unchanged = is_box or (action == u.reshape(space.shape)).all()
+            if not (space.contains(action) and unchanged):
                 raise self._refusal(f"the input {u.tolist()} is not in {space}")
             actions[u.tobytes()] = action
         return actions
@@ -75,15 +78,45 @@ class GymSimulator(Simulator):
         ]
         return np.array(rows, np.float64)
 
-    def answer(self, rows: Floats) -> Floats:
-        warnings.filterwarnings("ignore", ".*already returned terminated")
-        return super().answer(rows)
+    @contextmanager
+    def calling(self) -> Iterator[None]:
+        with super().calling():
+            warnings.filterwarnings("ignore", ".*already returned terminated")
+            yield
 
     def function(self, x: Floats, u: Floats) -> Any:
-        env, action = self._env, self._actions.get(u.tobytes())
+        setattr(self._env, self._attribute, self._as_state(x))
+        return self._stepped(self._env, u)
+
+    def _stepped(self, env: Any, u: Floats) -> Any:
+        action = self._actions.get(u.tobytes())
         if action is None:  # a policy's own value, between the levels
             action = u.astype(env.action_space.dtype).reshape(env.action_space.shape)[()]
-        setattr(env, self._attribute, self._as_state(x))
         for _ in range(self._target.repeat):
             env.step(action)
         return np.ravel(getattr(env, self._attribute))
+
+    def begin_episodes(self, rows: Floats, episodes: Ints, seeds: Ints) -> None:
+        """Each has its own environment and its own `reset`, where hidden state may be drawn."""
+        self.restart(int(seeds[0]))
+        states, _ = self.recipe.split(rows)
+        try:
+            while len(self._episodes) <= episodes.max():
+                self._episodes.append(self._another())
+            for episode, seed, x in zip(episodes.tolist(), seeds.tolist(), states):
+                self._episodes[episode].reset(seed=seed)
+                setattr(self._episodes[episode], self._attribute, self._as_state(x))
+        except Exception as error:
+            raise self.failure(error, rows) from error
+
+    def _another(self) -> Any:
+        """A table takes long to build, so it is shared."""
+        if hasattr(self._env, "P"):
+            return copy.deepcopy(self._env, {id(self._env.P): self._env.P})
+        return extra("gymnasium", "gym").make(self._target.name).unwrapped
+
+    def continue_episodes(self, rows: Floats, episodes: Ints) -> Floats:
+        environments = (self._episodes[episode] for episode in episodes.tolist())
+        _, inputs = self.recipe.split(rows)
+        with self.calling():
+            return self.gathered(map(self._stepped, environments, inputs), rows)

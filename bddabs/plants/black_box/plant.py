@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -14,33 +14,37 @@ from typing import Any
 import numpy as np
 
 from bddabs.core import limits
-from bddabs.core.arrays import Bools, Floats, Ints
+from bddabs.core.arrays import Floats, Ints
 from bddabs.core.errors import PlantError
 from bddabs.core.resources import INLINE, Resources
 from bddabs.language.problem import Opaque, Problem
-from bddabs.plants.base import Plant, random_steps
+from bddabs.plants.base import Moved, Plant, random_steps
 from bddabs.plants.black_box import requests
 from bddabs.plants.black_box.simulator import Recipe
 from bddabs.plants.black_box.workers import Cluster, Died, Processes, Workers
 
 _PROBES = 8
 _SHORTEST_PIECE, _LONGEST_PIECE = 0.002, 0.25  # seconds
+_EPISODES_AT_ONCE = 1024  # each is a whole environment
 _RANDOM_PIECE = 1024  # rows with one seed; fixed, so that the answers do not depend on timing
 
 
 class BlackBox(Plant):
+    is_dear = True
+
     def __init__(self, problem: Problem, target: Opaque, resources: Resources) -> None:
-        self._problem, self._resources = problem, resources
+        super().__init__(problem)
+        self._resources = resources
         uncertain = tuple(d.name for d in problem.disturbances)
         self._recipe = Recipe(target, problem.grid.names, problem.inputs, uncertain)
         self._parcel = requests.Parcel(os.urandom(16).hex(), self._recipe)
         self._pool: ThreadPoolExecutor | None = None
         self._calls, self._seconds = 0, 0.0
-        self._workers = Workers() if resources.scheduler == INLINE else Processes(resources.jobs)
+        self._local = Workers() if resources.scheduler == INLINE else Processes(resources.jobs)
+        self._workers = self._local
         try:
             self._examine()
             if resources.scheduler not in (None, INLINE):
-                self._workers.close()
                 self._workers = Cluster(str(resources.scheduler), resources.patience)
         except BaseException:
             self.close()
@@ -50,26 +54,26 @@ class BlackBox(Plant):
 
     def _examine(self) -> None:
         """The probe runs on this machine, where it shows which files the plant needs."""
-        states, inputs = random_steps(self._problem, _PROBES)
-        rows = self._rows(states, self._problem.inputs.table[:, inputs])
-        pitches = np.array([axis.pitch for axis in self._problem.grid.axes])
+        states, inputs = random_steps(self.problem, _PROBES)
+        rows = self._rows(states, self.problem.inputs.table[:, inputs])
+        pitches = self.problem.grid.pitches
         with self._watched(rows):
-            answers, self._files = self._workers.run(
+            answers, self._files, self._has_episodes = self._workers.run(
                 self._resources.patience, requests.examine, self._parcel, rows, pitches
             )
+        if self._has_episodes:
+            self.runs_at_once = _EPISODES_AT_ONCE
         with np.errstate(all="ignore"):
-            self._answers = (
-                None if self._problem.random else np.round(answers / pitches, 3).tolist()
-            )
+            rounded = np.round(answers / pitches, 3).tolist()
+        self._answers = None if self.problem.random else rounded
         self._piece(rows, 0)  # timed, now that the plant is warm
 
     @property
     def seconds_per_call(self) -> float:
         return max(self._seconds / max(self._calls, 1), 1e-9)
 
-    @property
-    def width(self) -> int:
-        return self._workers.width
+    def calls_in(self, seconds: float) -> float:
+        return seconds * self._workers.width / self.seconds_per_call
 
     def threads(self, jobs: int) -> int:
         return 3 if self._pool else 1  # enough that the workers never wait for a batch
@@ -88,36 +92,57 @@ class BlackBox(Plant):
         if self._pool:
             self._pool.shutdown(wait=False, cancel_futures=True)
         self._workers.close()
+        self._local.close()
 
-    def step(
-        self, states: Floats, inputs: Ints, rng: np.random.Generator | None = None
-    ) -> tuple[Floats, Bools]:
-        return self.apply(states, self._problem.inputs.table[:, inputs], rng)
+    @contextmanager
+    def episodes(self, count: int, rng: np.random.Generator) -> Iterator[Plant]:
+        """A simulator that holds state gets one instance for each run, all in one local worker."""
+        if not self._has_episodes:
+            yield self
+            return
+        with self._local.reserved() as worker:
+
+            def advance(
+                states: Floats, values: Floats, episodes: Ints, seeds: Ints | None
+            ) -> Floats:
+                rows = self._rows(states, values)
+                with self._watched(rows):
+                    request = requests.advance, self._parcel, rows, episodes, seeds
+                    after: Floats = worker.run(self._limit(rows), *request)
+                self._resources.progress.called(len(rows))
+                return after.T.copy()
+
+            yield _Episodes(self.problem, advance, rng.integers(2**63, size=count))
 
     def apply(
         self, states: Floats, values: Floats, rng: np.random.Generator | None = None
-    ) -> tuple[Floats, Bools]:
+    ) -> Moved:
         rows, each = self._rows(states, values), self.seconds_per_call
-        share = max(len(rows) / self.width, _SHORTEST_PIECE / each)
+        share = max(len(rows) / self._workers.width, _SHORTEST_PIECE / each)
         size = math.ceil(min(share, _LONGEST_PIECE / each, 16 * self._calls))
-        size = _RANDOM_PIECE if self._problem.random else size
+        size = _RANDOM_PIECE if self.problem.random else size
         pieces = [rows[first : first + size] for first in range(0, len(rows), size)]
         seeds = [0] * len(pieces)
-        if rng and self._problem.random:
+        if rng and self.problem.random:
             seeds = rng.integers(2**63, size=len(pieces)).tolist()
         answers = (self._pool.map if self._pool else map)(self._piece, pieces, seeds)
-        return np.vstack(list(answers)).T.copy(), np.zeros(len(rows), bool)
+        return Moved.without_paths(np.vstack(list(answers)).T.copy())
 
     def _rows(self, states: Floats, values: Floats) -> Floats:
-        x, d = np.vsplit(states, [len(self._problem.grid.axes)])
+        x, d = np.vsplit(states, [len(self.problem.grid.axes)])
+        if self.problem.grid.blurs_a_seam:
+            x = self.problem.grid.wrapped(x)
         return np.vstack([x, values, d]).T.copy()
+
+    def _limit(self, rows: Floats) -> float:
+        """The seconds after which a request counts as hung."""
+        return self._resources.patience + 10 * len(rows) * self.seconds_per_call
 
     def _piece(self, rows: Floats, seed: int, tries: int = 2) -> Floats:
         """A worker's death costs this piece. If it dies again, halving finds the row to blame."""
-        limit = self._resources.patience + 10 * len(rows) * self.seconds_per_call
         with self._watched(rows):
             try:
-                after, seconds = self._run(limit, requests.step, rows, seed)
+                after, seconds = self._run(self._limit(rows), requests.step, rows, seed)
             except Died:
                 if tries > 1:
                     return self._piece(rows, seed, tries - 1)
@@ -145,7 +170,7 @@ class BlackBox(Plant):
         limits.require(size, limits.SHIPPED_BYTES, "bytes in the plant's files", advice)
         return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
-    @contextlib.contextmanager
+    @contextmanager
     def _watched(self, rows: Floats) -> Iterator[None]:
         label, patience = self._recipe.label, self._resources.patience
         try:
@@ -159,3 +184,24 @@ class BlackBox(Plant):
                 f"{label} hangs: it is over {patience:g} s late {self._recipe.at(rows)}. "
                 "If it is only slow, raise --patience"
             ) from None
+
+
+class _Episodes(Plant):
+    """Only the first step sets the states."""
+
+    def __init__(self, problem: Problem, advance: Callable[..., Floats], seeds: Ints) -> None:
+        super().__init__(problem)
+        self._advance = advance
+        self._going = np.arange(len(seeds))
+        self._seeds = seeds
+        self._begun = False
+
+    def keep(self, going: Ints) -> None:
+        self._going = self._going[going]
+
+    def apply(
+        self, states: Floats, values: Floats, rng: np.random.Generator | None = None
+    ) -> Moved:
+        seeds = None if self._begun else self._seeds
+        self._begun = True
+        return Moved.without_paths(self._advance(states, values, self._going, seeds))

@@ -35,26 +35,27 @@ def probe(simulator: Simulator, rows: Floats, pitches: Floats) -> Floats:
                 "ignores the state that is set on it: {} it gave {}, as for others", 0, alone[0]
             )
         if (first == rows[:, :size]).all() and (rows[:, :size] % 1).any():
-            raise refusal(
+            why = (
                 "never changes the state that is set on it, as {}. It ignores that state, or the "
-                "period is shorter than its own step", 0,
-            )  # fmt: skip
+                "period is shorter than its own step"
+            )
+            raise refusal(why, 0)
     if recipe.target.random:
         return first
     if (wrong := differ(first, again)).any():
         row = int(wrong.argmax())
-        raise refusal(
+        why = (
             "does not repeat itself: {} it gave {} and then {}. If it keeps hidden state, make "
-            "that a state of the spec; if it is random on purpose, end its line with 'random'",
-            row, first[row], again[row],
-        )  # fmt: skip
+            "that a state of the spec; if it is random on purpose, end its line with 'random'"
+        )
+        raise refusal(why, row, first[row], again[row])
     for row in np.flatnonzero(np.isfinite(first).all(axis=1)).tolist():
         if (unbroken := simulator.two_periods(rows[row])) is not None:
             restarted = simulator.run(np.hstack([first[row], rows[row, size:]])[None])[0]
             if differ(unbroken, restarted, _CLOSE):
-                raise refusal(
+                why = (
                     "keeps hidden state, or depends on time: two periods {} give {}, but {} if it "
-                    "is restarted between them. Make every state of the model a state of the spec",
-                    row, unbroken, restarted,
-                )  # fmt: skip
+                    "is restarted between them. Make every state of the model a state of the spec"
+                )
+                raise refusal(why, row, unbroken, restarted)
     return first

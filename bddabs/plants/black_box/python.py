@@ -44,9 +44,9 @@ class PythonSimulator(Simulator):
     def restart(self, seed: int) -> None:
         """The file's own generators too: else every worker would draw the same numbers."""
         super().restart(seed)
-        for k, value in enumerate(
-            list(self._globals.values()) if self.recipe.target.random else ()
-        ):
+        if not self.recipe.target.random:
+            return
+        for k, value in enumerate(list(self._globals.values())):
             if isinstance(value, np.random.Generator):
                 value.bit_generator.state = type(value.bit_generator)([seed, k]).state
             elif isinstance(value, np.random.RandomState | random.Random):

@@ -1,4 +1,4 @@
-"""What a worker can be asked to do. The plant is loaded here, inside the task."""
+"""What a worker can be asked to do. The plant is loaded here, inside the request."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from bddabs.core.arrays import Floats
+from bddabs.core.arrays import Floats, Ints
 from bddabs.core.errors import BddabsError, PlantError
 from bddabs.language.problem import Fmu, Gym, PythonFunction
 from bddabs.plants.black_box.fmu import FmuSimulator
@@ -55,12 +55,25 @@ def step(parcel: Parcel, rows: Floats, seed: int) -> tuple[Floats, float]:
     return simulator.run(rows, seed), time.perf_counter() - began
 
 
+def advance(parcel: Parcel, rows: Floats, episodes: Ints, seeds: Ints | None) -> Floats:
+    """One step of some episodes. With `seeds`, for all of them, they begin at these rows."""
+    simulator = _simulator(parcel)
+    if seeds is not None:
+        simulator.begin_episodes(rows, episodes, seeds[episodes])
+    return simulator.continue_episodes(rows, episodes)
+
+
 def chances(parcel: Parcel) -> Floats | None:
     return _simulator(parcel).chances()
 
 
-def examine(parcel: Parcel, rows: Floats, pitches: Floats) -> tuple[Floats, dict[Path, str]]:
-    """Probe the plant. Gives its answers, and a hash of each of the user's files that it read."""
+class Examined(NamedTuple):
+    answers: Floats
+    files: dict[Path, str]  # a hash of each of the user's files that the plant read
+    has_episodes: bool
+
+
+def examine(parcel: Parcel, rows: Floats, pitches: Floats) -> Examined:
     with _lock:
         if not _watching:
             sys.addaudithook(_note_opening)
@@ -80,7 +93,7 @@ def examine(parcel: Parcel, rows: Floats, pitches: Floats) -> tuple[Floats, dict
         read |= {path for path, only_read in _opened.items() if only_read and path.suffix != ".pyc"}
     scratch = _own.simulator.scratch
     files = [p for p in read if _is_users(p) and not (scratch and p.is_relative_to(scratch))]
-    return answers, {path: _hash_of(path) for path in files}
+    return Examined(answers, {path: _hash_of(path) for path in files}, _own.simulator.has_episodes)
 
 
 def _hash_of(path: Path) -> str:
@@ -128,9 +141,8 @@ def _load(parcel: Parcel) -> Simulator:
             (path := Path(_own.unpacked.name, name)).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
         inside = "" if isinstance(recipe.target, Gym) else recipe.target.path.name
-        recipe = replace(
-            recipe, target=replace(recipe.target, path=Path(_own.unpacked.name, inside))
-        )
+        target = replace(recipe.target, path=Path(_own.unpacked.name, inside))
+        recipe = replace(recipe, target=target)
     _own.path = str(recipe.folder)
     sys.path.insert(0, _own.path)  # as for a script, so that it finds the modules beside it
     before = set(sys.modules)

@@ -6,14 +6,15 @@ import random
 import struct
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bddabs.core.arrays import Floats
+from bddabs.core.arrays import Floats, Ints
 from bddabs.core.errors import BddabsError, PlantError
 from bddabs.language.problem import Opaque
 from bddabs.space.grid import Inputs, describe
@@ -41,18 +42,16 @@ class Recipe:
     def split(self, rows: Floats) -> list[Floats]:
         """Copies of x, u and, if there are disturbances, d: a plant may write to its arguments."""
         parts = np.hsplit(rows, np.cumsum([len(self.states), len(self.inputs.axes)]))
-        return [part.copy() for part in parts[: 2 + bool(self.disturbances)]]
+        return [part.copy() for part in (parts if self.disturbances else parts[:2])]
 
     def at(self, rows: Floats) -> str:
         """Where something happened, for a message."""
         kinds = {"state": self.states, "input": self.inputs.names, "disturbance": self.disturbances}
         parts = zip(kinds.items(), self.split(rows[:1]))
         shown = " and ".join(f"the {kind} {describe(names, a[0])}" for (kind, names), a in parts)
-        return (
-            f"at {shown}"
-            if len(rows) == 1
-            else f"on a batch of {len(rows)} that begins with {shown}"
-        )
+        if len(rows) == 1:
+            return f"at {shown}"
+        return f"on a batch of {len(rows)} that begins with {shown}"
 
 
 class BadAnswer(Exception):
@@ -64,6 +63,7 @@ class Simulator:
 
     function: Callable[..., Any]
     holds_state = False  # so the state is set on it, which it may ignore
+    has_episodes = False  # so a whole run may differ from its steps taken one by one
     scratch: Path | None = None  # a folder of files that it made for itself
 
     def __init__(self, recipe: Recipe) -> None:
@@ -79,25 +79,40 @@ class Simulator:
         """For a plant that is restarted at each call: the state after two periods without that."""
         return None
 
+    def begin_episodes(self, rows: Floats, episodes: Ints, seeds: Ints) -> None:
+        raise NotImplementedError
+
+    def continue_episodes(self, rows: Floats, episodes: Ints) -> Floats:
+        """The next states, under the inputs of `rows`."""
+        raise NotImplementedError
+
     def chances(self) -> Floats | None:
         """Rows of state, input, next state and probability, for a plant that lists them."""
         return None
 
     def run(self, rows: Floats, seed: int = 0) -> Floats:
         self.restart(seed)
-        with np.errstate(all="ignore"), warnings.catch_warnings():  # NaN is an answer, and counted
-            warnings.simplefilter("error", np.exceptions.ComplexWarning)
+        with self.calling():
             return self.answer(rows)
 
+    @contextmanager
+    def calling(self) -> Iterator[None]:
+        with np.errstate(all="ignore"), warnings.catch_warnings():  # NaN is an answer, and counted
+            warnings.simplefilter("error", np.exceptions.ComplexWarning)
+            yield
+
     def answer(self, rows: Floats) -> Floats:
-        function, size, row = self.function, len(self.recipe.states), 0
+        return self.gathered(map(self.function, *self.recipe.split(rows)), rows)
+
+    def gathered(self, answers: Iterator[Any], rows: Floats) -> Floats:
+        size, row = len(self.recipe.states), 0
         after = np.empty((len(rows), size))
         # Per call, this loop costs about as much as a small plant: `pack` is the quickest way to
         # check and copy a tuple or a list, and assignment for an array.
         pack, stride, shape = struct.Struct(f"{size}d").pack_into, 8 * size, (size,)
         memory, array = after.reshape(-1).data, np.ndarray
         try:
-            for state in map(function, *self.recipe.split(rows)):
+            for state in answers:
                 try:
                     if type(state) is array and state.shape == shape:
                         after[row] = state

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import importlib.metadata
 import os
 import pickle
@@ -11,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from bddabs.core.errors import BddabsError, UsageError, extra
@@ -32,6 +33,11 @@ class Workers:
         """The task's answer. Raises `Died`, or `TimeoutError` after `seconds`."""
         return task(*arguments)
 
+    @contextlib.contextmanager
+    def reserved(self) -> Iterator[Workers]:
+        """One worker, for tasks that build on each other."""
+        yield self
+
     def close(self) -> None:
         pass
 
@@ -44,7 +50,7 @@ class Processes(Workers):
         self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self._idle: queue.LifoQueue[Any] = queue.LifoQueue()
         self._all: list[Any] = []
-        self._closed = False
+        self._closed = threading.Event()
         self._lock = threading.Lock()
         for _ in range(count):
             self._idle.put(None)
@@ -53,7 +59,7 @@ class Processes(Workers):
         paths = os.pathsep.join(path or os.getcwd() for path in sys.path)
         threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
         with self._lock:
-            if self._closed:
+            if self._closed.is_set():
                 raise InterruptedError
             self._all.append(
                 subprocess.Popen(
@@ -70,6 +76,16 @@ class Processes(Workers):
                 )
             )
             return self._all[-1]
+
+    @contextlib.contextmanager
+    def reserved(self) -> Iterator[Workers]:
+        one = copy.copy(self)
+        one._idle = queue.LifoQueue()
+        one._idle.put(self._idle.get())
+        try:
+            yield one
+        finally:
+            self._idle.put(one._idle.get())
 
     def run(self, seconds: float, task: Callable[..., Any], *arguments: Any) -> Any:
         process, late = self._idle.get(), threading.Event()
@@ -99,7 +115,7 @@ class Processes(Workers):
 
     def close(self) -> None:
         with self._lock:
-            self._closed = True
+            self._closed.set()
         while self._all:
             process = self._all.pop()
             if self._idle.qsize() == self.width:  # let the plant flush its files

@@ -31,6 +31,7 @@ class Steps:
         self._grid, self._inputs = problem.grid, problem.inputs
         self._columns = Columns(log.path, problem.grid.names, problem.inputs.names, log.aliases)
         self._beat: float | None = None
+        self.path = log.path
         self.rows = 0
         self.trajectories = False
         self.skipped = dict.fromkeys(_SKIPPED, 0)

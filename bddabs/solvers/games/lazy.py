@@ -5,67 +5,57 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from bddabs.abstraction.relation import Factor
-from bddabs.abstraction.sampled.relation import Sampling
+from bddabs.abstraction.sampled.relation import SampledRelation
 from bddabs.core.progress import Progress
+from bddabs.solvers.base import Strategy
 from bddabs.solvers.extraction import cheapest, gentlest
 from bddabs.solvers.games.arena import Arena
-from bddabs.solvers.games.fixed_points import Strategy
 from bddabs.solvers.games.objective import Objective
 from bddabs.symbolic.engine import Set
 from bddabs.symbolic.layout import PAIR, Role
-from bddabs.symbolic.universe import Universe
 
 _FEW = 0.2  # of the cells: with no more open, a round's calls cost less than its solve
 _MORE_PICKS = 4
 
 
-def solve(
-    objective: Objective, arena: Arena, sampling: Sampling | None, progress: Progress
-) -> tuple[Arena, Strategy]:
+def solve_lazily(objective: Objective, relation: SampledRelation, progress: Progress) -> Strategy:
     """The strategy allows finished pairs only, unless it falls short of the objective."""
-    universe, engine = arena.universe, arena.universe.engine
+    universe, problem = objective.universe, objective.problem
     while True:
         with progress.stage("solve"):
-            strategy = objective.solve(arena, progress)
-            if sampling is None or len(sampling.depths) == 1 or objective.shortfall(strategy):
-                return arena, strategy
-            finished = sampling.reached[-1]
-            moves = cheapest(universe, strategy.moves, objective.problem.cost)
-            moves &= universe.valid(Role.MEMORY) & ~engine.exists(
-                universe.input_levels, moves & finished
-            )
-            if moves == engine.false:
-                return arena, replace(strategy, moves=strategy.moves & finished)
-            wanted = _picks(universe, moves, sampling)
-            few = universe.count(wanted, *PAIR) < _FEW * objective.problem.grid.size
-            if few and objective.problem.cost is None:
-                sure = objective.solve(_sampled(arena, sampling, finished), progress)
+            strategy = objective.solve(Arena.of(relation), progress)
+            if objective.shortfall(strategy):
+                return strategy
+            finished = relation.reached[-1]
+            moves = cheapest(universe, strategy.moves, problem.cost)
+            served = universe.engine.and_exists(universe.input_levels, moves, finished)
+            moves &= universe.valid(Role.MEMORY) & ~served
+            if moves == universe.engine.false:
+                return replace(strategy, moves=strategy.moves & finished)
+            wanted = _picks(moves, relation)
+            few = universe.count(wanted, *PAIR) < _FEW * problem.grid.size
+            if few and problem.cost is None:
+                sure = objective.solve(_among(Arena.of(relation), finished), progress)
                 if sure.winning == strategy.winning:
-                    return arena, sure
+                    return sure
             more = wanted
-            for _ in range(_MORE_PICKS * few):
-                more |= _picks(universe, moves & ~more, sampling)
+            for _ in range(_MORE_PICKS if few else 0):
+                more |= _picks(moves & ~more, relation)
         with progress.stage("abstract"):
-            before = list(sampling.reached)
+            before = list(relation.reached)
             for stage in range(1, len(before)):
-                due = (more if stage == 1 else wanted) & ~before[stage]
-                sampling.deepen(due if few else due & before[stage - 1], stage)
-        arena = _sampled(arena, sampling, engine.true)
+                due = (more if stage == 1 else wanted) & ~before[stage] & relation.allowed
+                relation.refine(due if few else due & before[stage - 1], stage)
 
 
-def _picks(universe: Universe, moves: Set, sampling: Sampling) -> Set:
+def _picks(moves: Set, relation: SampledRelation) -> Set:
     """In each cell, one of the pairs that have had the most points."""
-    engine = universe.engine
-    for reached in reversed(sampling.reached[1:-1]):
+    universe, engine = relation.universe, relation.universe.engine
+    for reached in reversed(relation.reached[1:-1]):
         moves &= reached | ~engine.and_exists(universe.input_levels, moves, reached)
     return engine.exists(universe.memory_levels, gentlest(universe, moves))
 
 
-def _sampled(arena: Arena, sampling: Sampling, pairs: Set) -> Arena:
-    """The arena with what is now known of `pairs`, and no others."""
-    universe = arena.universe
-    allowed = arena.allowed & pairs & ~universe.engine.union(sampling.forbidden.values())
-    return replace(
-        arena, factors=[Factor(sampling.relation & pairs, universe.next_levels)], allowed=allowed
-    )
+def _among(arena: Arena, pairs: Set) -> Arena:
+    factors = [factor._replace(relation=factor.relation & pairs) for factor in arena.factors]
+    return replace(arena, factors=factors, allowed=arena.allowed & pairs)

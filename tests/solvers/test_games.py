@@ -97,7 +97,9 @@ def test_reach(engine, seed, deadline):
         if not new:
             break
         winning, moves, steps = winning | {x for x, _ in new}, moves | new, steps + 1
-    strategy = fixed_points.reach(game.arena, game.bdd(goal), game.bdd(safe), deadline, Progress())
+    strategy = fixed_points.reachability(
+        game.arena, game.bdd(goal), game.bdd(safe), deadline, Progress()
+    )
     assert strategy.steps == steps
     game.check(strategy, winning, goal, moves)
 
@@ -109,7 +111,7 @@ def test_stay(engine, seed):
     for _ in game.cells:
         winning = winning & {x for x, _ in game.moves_into(winning)}
     moves = {(x, u) for x, u in game.moves_into(winning) if x in winning}
-    game.check(fixed_points.stay(game.arena, game.bdd(safe), Progress()), winning, set(), moves)
+    game.check(fixed_points.safety(game.arena, game.bdd(safe), Progress()), winning, set(), moves)
 
 
 @given(seeds)
@@ -127,7 +129,9 @@ def test_settle(engine, seed):
         for _ in game.cells:
             held = (region & pre(held)) | (safe & pre(winning))
         winning = held
-    strategy = fixed_points.settle(game.arena, game.bdd(region), game.bdd(safe), Progress())
+    strategy = fixed_points.co_buchi(
+        game.arena, game.arena, game.bdd(region), game.bdd(safe), Progress()
+    )
     assert as_set(game.universe, strategy.winning, Role.STATE) == winning
     moves = as_set(game.universe, strategy.moves, Role.STATE, Role.INPUT)
     assert {x for x, _ in moves} == winning
@@ -154,5 +158,5 @@ def test_case_6_the_opponent_picks_the_successor(engine):
     universe = universe_of(Grid((Axis("x", 0.0, 1.0, 2),)), Inputs(()), engine)
     arena = arena_of(universe, as_bdd(universe, [(0, 0), (0, 1)], Role.STATE, Role.NEXT))
     goal = as_bdd(universe, [1], Role.STATE)
-    strategy = fixed_points.reach(arena, goal, universe.cells, None, Progress())
+    strategy = fixed_points.reachability(arena, goal, universe.cells, None, Progress())
     assert as_set(universe, strategy.winning, Role.STATE) == {1}

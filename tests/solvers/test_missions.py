@@ -156,7 +156,7 @@ def test_an_unknown_atom(solve):
 
 def test_the_certificate_does_not_trust_the_automaton(solve, monkeypatch):
     wrong = bddabs.ltlf("F far")
-    monkeypatch.setattr("bddabs.language.requirements.translate", lambda formula: wrong)
+    monkeypatch.setattr("bddabs.tasks.compiler.translate", lambda formula: wrong)
     result = solve(f"{LINE}region near = x <= 0.2\nspec ltlf F (near & F far)")
     assert (result.status, result.certificate.failures > 20_000) == ("uncertified", True)
 

@@ -12,8 +12,8 @@ import bddabs
 from bddabs.abstraction.sampled.records import Records
 from bddabs.abstraction.sampled.sampler import Sampler
 from bddabs.abstraction.sampled.stopping import stopping_rule
-from bddabs.certify import repair
 from bddabs.certify.certificate import failure_bound
+from bddabs.certify.runs import run_trial
 from bddabs.language.problem import Sampled
 from bddabs.plants import open_plant
 
@@ -47,7 +47,7 @@ def test_the_one_step_bound_holds_and_needs_its_samples(bound, divisor, holds):
     rule = dataclasses.replace(rule, least=-(-rule.least // divisor), quiet=rule.quiet // divisor)
     broken = 0
     for seed in range(trials):
-        sampler = Sampler(problem, plant, rule, np.random.SeedSequence(seed))
+        sampler = Sampler(plant, rule, np.random.SeedSequence(seed))
         broken += len(sampler.sample(Records.blank(np.arange(2))).outcomes) < 4
     assert broken > 0
     assert plausible(broken, trials, delta) == holds
@@ -55,13 +55,13 @@ def test_the_one_step_bound_holds_and_needs_its_samples(bound, divisor, holds):
 
 @pytest.mark.parametrize(("divisor", "holds"), [(1, True), (4, False)])
 def test_the_certificate_holds_and_needs_its_runs(write, monkeypatch, divisor, holds):
-    def fewer(loop, starts, runs, run_trial=repair.run_trial, **options):
-        return run_trial(loop, starts, runs // divisor, **options)
+    def fewer(loop, starts, runs, *rest):
+        return run_trial(loop, starts, runs // divisor, *rest)
 
     def blind(rng, low, high):
         return rng.uniform(low + 0.2, high)
 
-    monkeypatch.setattr(repair, "run_trial", fewer)
+    monkeypatch.setattr("bddabs.certify.certifier.run_trial", fewer)
     spec, trials = write(RARE_FAILURE), 120
     results = [bddabs.synthesize(spec, seed=seed, sampler=blind) for seed in range(trials)]
     broken = sum(result.status == "certified" for result in results)
@@ -94,7 +94,7 @@ def test_the_sequential_rule_counts_points_in_a_row(write):
         'state x in [0, 40] cells 40\nplant python "plant.py:step"\nspec stay true'
     )
     rule = stopping_rule(Sampled(0.05, 0.01), 40, 40)
-    sampler = Sampler(problem, open_plant(problem), rule, np.random.SeedSequence(0))
+    sampler = Sampler(open_plant(problem), rule, np.random.SeedSequence(0))
     write("", "seen.txt")  # forget the probe
     samples = sampler.sample(Records.blank(np.zeros(1, np.int64)))
     points = np.loadtxt("seen.txt")

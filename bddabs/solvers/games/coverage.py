@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bddabs.abstraction.relation import Abstraction
-from bddabs.certify.repair import Outcome
+from bddabs.abstraction.relation import Relation
+from bddabs.solvers.base import Strategy
+from bddabs.solvers.games.arena import Arena
 from bddabs.solvers.games.objective import Objective
 from bddabs.space.grid import describe
 from bddabs.symbolic.layout import PAIR, Role
@@ -15,16 +16,16 @@ from bddabs.symbolic.layout import PAIR, Role
 _LISTED = 20
 
 
-def coverage(objective: Objective, abstraction: Abstraction, outcome: Outcome) -> dict[str, Any]:
+def coverage(objective: Objective, relation: Relation, strategy: Strategy) -> dict[str, Any]:
     """First to record are thin pairs whose rows so far all win; then any in the losing cells."""
     universe, engine, problem = objective.universe, objective.universe.engine, objective.problem
     needed = objective.needs_input & universe.valid(Role.INPUT)
-    lacking = needed & ~abstraction.allowed & ~abstraction.forbidden["left_domain"]
-    won = outcome.strategy.winning
+    lacking = needed & ~relation.allowed & ~relation.forbidden["left_domain"]
+    won = strategy.winning
     losing = objective.safe & ~won
-    winners = losing & objective.product(outcome.arena).confined_to(won)
+    winners = losing & objective.product(Arena.of(relation)).controllable_predecessor(won)
     promising = engine.and_exists(
-        universe.memory_levels, winners, abstraction.forbidden["too_few_rows"]
+        universe.memory_levels, winners, relation.forbidden["too_few_rows"]
     )
     listed: list[int] = []
     for pairs in (promising, engine.exists(universe.memory_levels, losing) & ~promising):

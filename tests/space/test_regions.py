@@ -25,7 +25,7 @@ def with_region(states, predicate):
 def rounded(states, predicate, rng=None):
     problem = with_region(states, predicate)
     universe = universe_of(problem.grid, problem.inputs, rng=rng)
-    sets = (cells_of(universe, problem.task.regions[0].predicate, way) for way in Rounding)
+    sets = (cells_of(universe, problem.requirement.regions[0].predicate, way) for way in Rounding)
     return [as_set(universe, cells, Role.STATE) for cells in sets]
 
 
@@ -80,14 +80,14 @@ def test_rounding_is_safe_both_ways(predicate, seed):
     cells = np.repeat(np.arange(grid.size), 30)
     offsets = rng.random((2, len(cells))) * (rng.random((2, len(cells))) < 0.8)
     points = grid.corners(cells) + grid.widths[:, None] * offsets
-    (holds,) = Evaluator(grid.variables, [problem.task.regions[0].predicate])(*points)
+    (holds,) = Evaluator(grid.variables, [problem.requirement.regions[0].predicate])(*points)
     assert set(cells[holds]) <= outward
     assert not set(cells[~holds]) & inward
 
 
 def draw(predicate, states=PLANE):
     problem = with_region(states, predicate)
-    return UniformPoints(problem.task.regions[0], problem.grid).draw(
+    return UniformPoints(problem.requirement.regions[0], problem.grid).draw(
         np.random.default_rng(0), 20_000
     )
 

@@ -20,7 +20,11 @@ spec reach goal within 5
 
 
 def meaning(problem):
-    regions = [problem.task.regions[0].predicate, problem.unsafe, problem.task.deadline]
+    regions = [
+        problem.requirement.regions[0].predicate,
+        problem.unsafe,
+        problem.requirement.deadline,
+    ]
     return problem.grid, problem.inputs, problem.plant, problem.abstraction, regions
 
 

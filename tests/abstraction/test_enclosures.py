@@ -7,14 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from strategies import numbers, predicates
 
-from bddabs.abstraction.methods import tabulate
-from bddabs.abstraction.ordering import layout_of
+from bddabs.abstraction.job import open_job
+from bddabs.abstraction.methods import relation_of
+from bddabs.abstraction.ordering import open_universe
 from bddabs.abstraction.plan import plan_of
-from bddabs.core.progress import Progress
+from bddabs.core.resources import Resources
 from bddabs.space.expressions import Evaluator
-from bddabs.symbolic.engine import open_engine
+from bddabs.space.grid import NOTHING
 from bddabs.symbolic.layout import Role
-from bddabs.symbolic.universe import Universe
 
 CONTINUOUS = [
     *(f"{name}({{0}})" for name in ("sin", "cos", "atan", "tanh", "abs", "-", "exp", "sqrt")),
@@ -54,11 +54,9 @@ def missed(text, runs=3000):
     """The share of allowed random steps that the relation lacks, and how many were allowed."""
     problem, rng = problem_of(text), np.random.default_rng(1)
     grid, plan = problem.grid, plan_of(problem)
-    layout = layout_of(problem, plan.groups)
-    universe = Universe(layout, open_engine("oxidd", layout.names, 1000))
-    abstraction = tabulate(
-        problem, plan, universe, seed=np.random.SeedSequence(0), jobs=1, progress=Progress()
-    )
+    with open_job(problem, Resources.of(jobs=1), seed=0) as job:
+        universe = open_universe(job, plan.groups, NOTHING)
+        abstraction = relation_of(job, plan, universe, universe.cells)
 
     def spread(low, high, shape):
         """For a proof, often at an end of the range."""

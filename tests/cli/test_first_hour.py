@@ -11,8 +11,7 @@ from pathlib import Path
 
 import pytest
 from helpers import ROOT, command
-from test_checking import GAMBLE, GENERALISED, drn
-from test_learning import COFFEE, MACHINE
+from models import COFFEE, GAMBLE, GENERALISED, MACHINE, drn
 
 import bddabs
 from bddabs.cli import _COMMANDS
