@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -34,11 +35,12 @@ _NOTICEABLE = 0.02  # cells in a period: a smaller change of a rate is not looke
 _ABRUPT = 0.25  # of a rate, within one step
 _LONGEST_STEP, _SHORTEST_STEP, _SHORTEST_AT_A_SWITCH = 2.0**-2, 2.0**-14, 2.0**-40  # of a period
 _CLOSEST_LOOK = 64  # times the sampler's steps, for a path that comes close to a hazard
-_TRIES_FOR_SWITCHES = 2**13  # after which a run that slides along a curved one goes on regardless
+_PATIENCE = 2**13  # tries, after which a run is taken to slide along a switch
+_MOST_SKIPPED = 16  # steps, after which a run cannot be followed, and fails
 
+_SKIPPED = variable("skipped steps")
 _LEFT = variable("time left")
 _SIZE = variable("next step size")
-_SHORTEST = variable("shortest step at a switch")
 
 
 def changes_slowly(problem: Problem, ode: Equations, steps: int) -> bool:
@@ -66,13 +68,17 @@ class AdaptivePlant(Plant):
         super().__init__(problem)
         self._period = ode.period or 0.0
         self._flags = flags_of(problem)
-        updates = self._one_try(on_the_circle(problem.grid, ode.sides), sampler_steps)
-        self._try = Recurrence(updates)
-        self._try.expect(math.inf)
+        self._rates = on_the_circle(problem.grid, ode.sides)
+        self._sampler_steps = sampler_steps
+        self._try = self._one_try(sliding=False)
 
-    def _one_try(self, rates: list[Expr], sampler_steps: int) -> dict[Expr, Expr]:
+    @cached_property
+    def _sliding_try(self) -> Recurrence:
+        return self._one_try(sliding=True)
+
+    def _one_try(self, sliding: bool) -> Recurrence:
         """A step is taken, or else the next try is shorter."""
-        states, period = self.problem.grid.variables, self._period
+        states, period, rates = self.problem.grid.variables, self._period, self._rates
         size = smallest(_SIZE, _LEFT)
         step = runge_kutta(states, rates, size)
         last = substitute(rates, dict(zip(states, step.end)))
@@ -83,35 +89,57 @@ class AdaptivePlant(Plant):
         error = largest(*errors)
         flags = flags_after(self.problem, step)
         comes_close = any_of((new > old) & (new < HIT) for old, new in flags.items())
-        taken = (
-            ((error <= _TOLERANCE) | (size <= period * _SHORTEST_STEP))
-            & (~self._passes_a_switch(rates, step, last) | (size <= _SHORTEST))
-            & (~comes_close | (size <= period / (_CLOSEST_LOOK * sampler_steps)))
+        taken = ((error <= _TOLERANCE) | (size <= period * _SHORTEST_STEP)) & (
+            ~comes_close | (size <= period / (_CLOSEST_LOOK * self._sampler_steps))
         )
-        finite = all_of(abs(x) < math.inf for x in step.end)
+        end, skipped = dict(zip(states, step.end)), _SKIPPED
+        if sliding:
+            # Beside a slanted switch the box around any step holds both sides, but a line along
+            # one axis seldom does, unless the switch is a thin layer. Such a step is skipped.
+            skips = any_of(self._hides_a_switch({x: 2 * x - y}, {x: y}) for x, y in end.items())
+            skipped = where(skips, _SKIPPED + 1, _SKIPPED)
+            is_lost = skipped > _MOST_SKIPPED
+            end = {x: where(is_lost, math.nan, where(skips, x, y)) for x, y in end.items()}
+        else:
+            passes = self._hides_a_switch({x: x for x in states}, end) | self._escapes_a_layer(
+                step, last
+            )
+            taken &= ~passes | (size <= period * _SHORTEST_AT_A_SWITCH)
+        finite = all_of(abs(y) < math.inf for y in end.values())
         longer = where(error > _TOLERANCE / 4, size, smallest(2 * size, period * _LONGEST_STEP))
         longer = where(size < period * _SHORTEST_STEP, 2 * size, longer)
-        moved = dict(zip(states, step.end)) | flags | {_LEFT: where(finite, _LEFT - size, 0)}
+        moved = end | flags | {_LEFT: where(finite, _LEFT - size, 0), _SKIPPED: skipped}
         updates = {old: where(taken & (_LEFT > 0), new, old) for old, new in moved.items()}
-        return updates | {_SIZE: where(taken, longer, size / 2)}
+        one_try = Recurrence(updates | {_SIZE: where(taken, longer, size / 2)})
+        one_try.expect(math.inf)
+        return one_try
 
-    def _passes_a_switch(self, rates: list[Expr], step: Step, last: list[Expr]) -> Expr:
-        """Whether the step goes right through a place where a rate is quite different."""
-        grid = self.problem.grid
-        chord = {
-            x: Interval(smallest(x, y), largest(x, y)) for x, y in zip(grid.variables, step.end)
-        }
+    @property
+    def _noticeable(self) -> list[float]:
+        return [_NOTICEABLE * axis.pitch / self._period for axis in self.problem.grid.axes]
+
+    def _hides_a_switch(self, begin: dict[Expr, Expr], end: dict[Expr, Expr]) -> Expr:
+        """Whether a rate is quite different somewhere between two points than at both."""
+        rates = self._rates
+        way = {x: Interval(smallest(begin[x], y), largest(begin[x], y)) for x, y in end.items()}
         found = []
-        for k, between in enumerate(enclose(rates, chord)):
-            before, middle, again, after = *(stage[k] for stage in step.slopes[:3]), last[k]
-            noticeable = _NOTICEABLE * grid.axes[k].pitch / self._period
+        for before, between, after, noticeable in zip(
+            substitute(rates, begin), enclose(rates, way), substitute(rates, end), self._noticeable
+        ):
             unseen = largest(
                 between.high - largest(before, after), smallest(before, after) - between.low
             )
             found.append(unseen > noticeable + _ABRUPT * largest(abs(before), abs(after)))
-            # From inside a thin layer that pushes back, the later stages alone can lead out.
+        return any_of(found)
+
+    def _escapes_a_layer(self, step: Step, last: list[Expr]) -> Expr:
+        """From inside a thin layer that pushes back, the later stages alone can lead out."""
+        found = []
+        for x, y, before, middle, again, after, noticeable in zip(
+            self.problem.grid.variables, step.end, *step.slopes[:3], last, self._noticeable
+        ):
             change, bend = abs(after - before), abs(before - middle - again + after)
-            against = (before * (step.end[k] - grid.variables[k]) < 0) & (before * after < 0)
+            against = (before * (y - x) < 0) & (before * after < 0)
             found.append(against & (change > noticeable) & (bend > _ABRUPT * change))
         return any_of(found)
 
@@ -122,15 +150,14 @@ class AdaptivePlant(Plant):
         given = [*problem.grid.variables, *(d.variable for d in problem.disturbances)]
         columns = dict(zip([*given, *problem.inputs.variables], [*states, *values]))
         columns |= {flag: np.full(count, float(CLEAR)) for flag in self._flags}
+        columns[_SKIPPED] = np.zeros(count)
         columns[_LEFT] = np.full(count, self._period)
         columns[_SIZE] = np.full(count, self._period * _LONGEST_STEP)
         wanted = [*problem.grid.variables, *self._flags]
         after, going, tries = np.empty((len(wanted), count)), np.arange(count), 0
         while len(going):
-            shortest = _SHORTEST_AT_A_SWITCH if tries < _TRIES_FOR_SWITCHES else 1
             more = max(4, tries // 2)
-            columns = self._try.run(columns | {_SHORTEST: self._period * shortest}, more)
-            del columns[_SHORTEST]
+            columns = (self._try if tries < _PATIENCE else self._sliding_try).run(columns, more)
             tries += more
             after[:, going] = [columns[x] for x in wanted]
             unfinished = np.flatnonzero(columns[_LEFT] > 0)

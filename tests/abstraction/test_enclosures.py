@@ -22,6 +22,7 @@ CONTINUOUS = [
     "min({0}, {1})",
     "({0})^2",
 ]
+ERRORS = st.sampled_from(["", "error 0.05", "", "error 0.2"])
 STEPS = 60
 
 
@@ -41,8 +42,8 @@ def plants(draw, kind):
         own = [draw(st.sampled_from([f"{name} + 0.3*", "0.5*"])) for name in "xy"]
         plant = f"map {{ next x = {own[0]}({sides[0]}), next y = {own[1]}({sides[1]}) }}"
     return "\n".join([
-        f"state x in [-2, 2] cells 12 {draw(st.sampled_from(['', 'error 0.05']))}",
-        f"state y in [-pi, pi] cells 9 {draw(st.sampled_from(['', 'periodic']))}",
+        f"state x in [-2, 2] cells 12 {draw(st.sampled_from(['', 'periodic']))} {draw(ERRORS)}",
+        f"state y in [-pi, pi] cells 9 {draw(st.sampled_from(['', 'periodic']))} {draw(ERRORS)}",
         "input u in {-0.5, 0, 1}",
         "disturbance d in [-0.2, 0.4]" * disturbed,
         f"plant {plant}",
@@ -50,7 +51,7 @@ def plants(draw, kind):
     ])  # fmt: skip
 
 
-def missed(text, runs=3000):
+def missed(text, runs=6000):
     """The share of allowed random steps that the relation lacks, and how many were allowed."""
     problem, rng = problem_of(text), np.random.default_rng(1)
     grid, plan = problem.grid, plan_of(problem)
@@ -94,7 +95,7 @@ def missed(text, runs=3000):
             d, h = pushes() if problem.proves else d, problem.plant.period / STEPS
             x = x + h * f(wrap(*(x + h / 2 * f(wrap(*x)))))
             hit |= unsafe(*wrap(*x))[0] | (grid.locate(x) < 0)
-        x = x if problem.checks_path else f(x)
+        x = x if problem.checks_path else f(wrap(*x))
     after = grid.locate(seen(x))
     columns = {Role.STATE: cells, Role.INPUT: inputs, Role.NEXT: np.maximum(after, 0)}
     known = np.all([holds(universe, f.relation, columns) for f in abstraction.factors], axis=0)
@@ -113,7 +114,7 @@ def test_no_step_leaves_a_sound_relation(kind):
         assert share == 0
 
     check()
-    assert np.median(tried) > 1000  # an empty relation would be sound too
+    assert np.mean(tried) > 1000  # an empty relation would be sound too
 
 
 CART = """
@@ -124,7 +125,7 @@ input u in {{-1, 0, 1}}
 disturbance d in [-0.2, 0.2]
 plant ode period 0.5 {{ x' = cos(a) + d, y' = sin(a), a' = u }}
 abstraction sampled {{ factored = true, mu = {mu}, delta = {delta} }}
-spec stay true avoid x in [2, 2.1] and y < 2
+spec reach x > 3 avoid x in [2, 2.1] and y < 2
 """
 
 
@@ -133,3 +134,18 @@ def test_factored_sampling_misses_less_than_mu():
     assert allowed > 50_000
     assert 0 < coarse < 0.9
     assert missed(CART.format(mu=0.001, delta=1e-6), 100_000)[0] < min(0.001, coarse)
+
+
+SEAM = """
+state x in [-3, 3] cells 12
+state th in [-pi, pi] cells 60 periodic error 0.05
+input u in [-0.2, 0.2] levels 3
+plant map { next x = x + 0.1*th, next th = 0.8*th + u }
+spec stay true
+"""
+
+
+@pytest.mark.parametrize("method", ["sound", "sampled { factored = true, mu = 0.01 }"])
+def test_a_reading_across_the_seam(method):
+    share, allowed = missed(f"{SEAM}abstraction {method}", 50_000)
+    assert (share <= (0 if method == "sound" else 1e-4), allowed > 30_000) == (True, True)

@@ -74,3 +74,117 @@ def test_the_example_refutes_a_novice_and_shields_it(monkeypatch, capsys):
     out = capsys.readouterr().out
     assert ("1 generation: refuted" in out, "30: certified" in out) == (True, True)
     assert (" 0 bare" in out, "0 under a proved shield" in out) == (False, True)
+
+
+TRACK = """
+state x in [0, 10] cells 20
+input u in [-1, 1] levels 3
+plant map { next x = x + 0.7*u }
+region goal = x >= 8
+region home = x <= 2
+certify { risk = 0.02 }
+"""
+START = "start x in [4, 5]\n"
+
+
+class Tourist:
+    """Goes home, then to the goal, and parks there."""
+
+    def __init__(self):
+        self.was_home = False
+
+    def __call__(self, x):
+        self.was_home |= bool(x[0] <= 2)
+        return (x[0] < 8.5) * 1.0 if self.was_home else -1.0
+
+
+class Commuter(Tourist):
+    def __call__(self, x):
+        self.was_home = x[0] <= 2 or (self.was_home and x[0] < 8)
+        return 1.0 if self.was_home else -1.0
+
+
+@pytest.mark.parametrize(
+    ("task", "policy", "status"),
+    [
+        (START + "spec ltl F goal", lambda x: 0, "refuted"),
+        (START + "spec ltl G F goal", lambda x: 0, "uncertified"),
+        (START + "spec ltl F goal avoid home", lambda x: 0, "uncertified"),
+        (START + "spec ltl F goal", lambda x: 1, "certified"),
+        (START + "spec ltl G F goal", lambda x: 1.0 * (x < 8.5), "certified"),
+        (START + "spec patrol x in [4, 5], goal", lambda x: 1.0 * (x < 8.5), "refuted"),
+        (START + "spec patrol home, goal", Tourist, "refuted"),
+        (START + "spec patrol home, goal", Commuter, "certified"),
+        (START + "spec ltl GF home & GF goal", Tourist, "uncertified"),
+        (START + "spec stay x <= 7", lambda x: 0.002 / 0.7, "refuted"),
+        (START + "spec stay x <= 7", lambda x: 1e-6, "uncertified"),
+        (START + "spec settle goal", lambda x: (x < 8) - 1e-6, "uncertified"),
+        ("spec reach goal", lambda x: -1, "refuted"),
+        # It arrives, but only after the horizon.
+        (START + "spec reach goal", lambda x: 0.01, "uncertified"),
+        (START + "spec reach goal", lambda x: 0.1, "certified"),
+    ],
+)
+def test_the_whole_task_is_looked_at(write, task, policy, status):
+    assert bddabs.verify(write(TRACK + task), policy).status == status
+
+
+HEATER = """
+state t in [10, 30] cells 40
+input heat in [0, 2] levels 3
+plant ode period 1 { t' = heat - 0.1*(t - 10) }
+start t in [15, 18]
+certify { risk = 0.02 }
+spec settle t in [19.5, 20.5]
+"""
+PI = """
+total = 0.0
+
+def shared(x):
+    global total
+    total += 20 - x[0]
+    return 0.5 * (20 - x[0]) + 0.05 * total
+
+class Law:
+    def __init__(self):
+        self.total = 0.0
+
+    def __call__(self, x):
+        self.total = self.total + 20 - x[..., 0]
+        return 0.5 * (20 - x[..., 0]) + 0.05 * self.total
+
+class Resettable(Law):
+    reset = Law.__init__
+
+instance, resettable = Law(), Resettable()
+
+class Leaky:
+    def __call__(self, x):
+        return shared(x)
+"""
+
+
+@pytest.mark.parametrize("words", ["Law", "Law --batched", "resettable"])
+def test_a_policy_with_memory(write, cli, words):
+    write(PI, "pi.py")
+    status, out, _ = cli("verify", write(HEATER), "--policy", *f"pi.py:{words}".split())
+    assert (status, out.startswith("certified"), "runs alone judge it" in out) == (0, True, True)
+
+
+@pytest.mark.parametrize("name", ["shared", "instance", "Leaky"])
+def test_memory_that_runs_would_share_is_refused(write, cli, name):
+    write(PI, "pi.py")
+    status, _, err = cli("verify", write(HEATER), "--policy", f"pi.py:{name}")
+    assert (status, "Write it as a class" in err) == (2, True)
+
+
+def test_a_random_policy_is_no_exact_chain(write):
+    spec = write("""
+        state k in 0..2
+        input u in {1, 2}
+        plant map { next k = u }
+        start k == 0
+        spec reach k == 1 within 1
+    """)
+    found = bddabs.verify(spec, lambda x: 1 + (np.random.random(len(x)) < 0.5), batched=True)
+    assert (found.status, found.report["abstraction"]["kind"]) == ("refuted", "counts")

@@ -62,7 +62,7 @@ HOPELESS = {"unsatisfiable", "walled off"}
 @pytest.mark.parametrize("cause", SPECS)
 def test_the_cause_is_named_and_the_advice_works(solve, cause):
     spec, verdict = SPECS[cause]
-    found = solve(spec).explain(1 if cause == "sensor error" else 60)
+    found = solve(spec).explain(4 if cause == "sensor error" else 60)
     assert (found.cause, found.verdict) == (cause, verdict)
     assert bool(found.fixes) == (cause not in HOPELESS)
     for fix in found.fixes:
@@ -118,3 +118,14 @@ def test_a_solved_spec_has_nothing_to_explain(write, cli):
         "Nothing to explain: the spec is certified.",
     )
     assert bddabs.synthesize("problem.spec").explain() is None
+
+
+def test_what_a_finer_grid_solves_is_not_impossible(solve):
+    spec = """
+        state x in [-1, 1] cells 20
+        input u in [-1, 1] levels 3
+        plant ode period 0.05 { x' = 7*x + u }
+        spec reach abs(x) <= 0.11
+    """
+    found = solve(spec).explain()
+    assert (found.verdict, solve(found.fixes[0].spec).succeeded) == (GRID, True)

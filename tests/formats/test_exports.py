@@ -173,7 +173,7 @@ def test_awkward_names_break_no_export(write, cli):
 def test_a_controller_with_no_inputs_and_no_nodes(solve):
     controller = solve("state k in 0..0\nplant map { next k = k }\nspec stay true").controller
     assert agreed(controller, [[0, 0], [0, 1]]).tolist() == [[0], [-1]]
-    assert bddabs.export_controller(controller, "csv", "a.csv") == {"rows": 1}
+    assert bddabs.export_controller(controller, "csv", "a.csv")["rows"] == 1
     assert bddabs.export_controller(controller, "dddmp", "a.dddmp")["nodes"] == 1
 
 

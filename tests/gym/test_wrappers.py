@@ -43,3 +43,59 @@ def test_the_shield_changes_only_unsafe_actions():
     steps = [env.step(np.array([2.0])) for _ in range(50)]
     assert (steps[0][4]["shielded"], steps[-1][4]["shielded"]) == (False, True)
     assert 0.7 < max(step[0][0] for step in steps) <= 1
+
+
+BOAT = """
+state x in [-3, 3] cells 60
+input u in [-1, 1] levels 9
+disturbance wind in [-0.11, 0.11]
+disturbance waves in [-0.11, 0.11]
+plant ode period 1 { x' = u + wind + waves }
+"""
+
+
+class Boat(gymnasium.Env):
+    action_space = gymnasium.spaces.Box(-1, 1, (1,), np.float64)
+    observation_space = gymnasium.spaces.Box(-9, 9, (1,), np.float64)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.x = self.np_random.uniform(-1, 1, 1)
+        return self.x, {}
+
+    def step(self, action):
+        self.x = self.x + action + self.np_random.choice([-0.11, 0.11, 0.1], 2).sum()
+        return self.x, 0, False, False, {}
+
+
+def test_a_certified_shield_holds_against_an_agent_that_pushes(write, cli):
+    out = cli("synth", write(BOAT + "spec stay abs(x) <= 2"))[1]
+    assert (out.startswith("certified"), "random agent" in out, "hostile" in out) == (True,) * 3
+    env, passed = bddabs.Shield(Boat(), bddabs.load_controller("problem.ctl")), 0
+    for seed in range(100):
+        env.reset(seed=seed)
+        steps = [env.step(np.array([0.25 if seed % 2 else -1])) for _ in range(100)]
+        assert max(abs(step[0][0]) for step in steps) <= 2
+        passed += sum(not step[4]["shielded"] for step in steps)
+    assert passed > 500
+
+
+TRAP = """
+state x in [0, 1] cells 10
+input u in {0, 1}
+plant map {
+  let trap = if abs(x - 0.55) < 1e-7 then 1 else 0
+  next x = if x < 0.5 then 0.55 else 0.95 + u*trap
+}
+start x < 0.1
+spec reach x >= 0.9
+"""
+
+
+def test_a_shield_is_tried_before_it_is_used(solve):
+    """Every run meets the one state from which the second input fails, which no sample does."""
+    with pytest.raises(bddabs.UsageError, match="not as a shield"):
+        bddabs.Shield(Boat(), solve(TRAP).controller)
+    repaired = solve(TRAP + "certify { shield = true }").controller
+    bddabs.Shield(Boat(), repaired)
+    assert repaired.allowed([0.55]).tolist() == [[0]]

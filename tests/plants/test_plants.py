@@ -32,7 +32,7 @@ def test_a_stiff_plant_gets_more_steps_or_a_refusal():
     plant = open_plant(problem_of(LINE + "plant ode period 1 { x' = -200*(x - 0.5) }"))
     assert plant.step(np.array([[0.9]]), np.array([0]))[0] == pytest.approx(0.5, abs=1e-3)
     with pytest.raises(bddabs.LimitError, match="stiff"):
-        open_plant(problem_of(LINE + "plant ode period 1 { x' = -1e7*(x - 0.5) }"))
+        open_plant(problem_of(LINE + "plant ode period 1 { x' = -1e7*(x - 0.5) }")).compiled()
 
 
 def test_equations_see_a_periodic_state_wrapped():

@@ -212,12 +212,12 @@ spec reach x in [2, 3] within 1
 """
 
 
-def test_counts_have_intervals_and_the_certificate_carries_the_claim(write, cli):
+def test_counts_bound_nothing_and_the_certificate_carries_the_claim(write, cli):
     truth, found = norm.cdf(1) - norm.cdf(-1), bddabs.check(write(JUMP))
-    assert found.lower < truth < found.upper < found.lower + 0.05
+    assert (found.status, truth - 0.03 < found.lower < truth, found.upper) == ("measured", True, 1)
     assert found.probability == pytest.approx(truth, abs=0.005)
     status, report, _ = cli("synth", "problem.spec", "--json")
-    assert (status, report["status"]) == (0, "certified")
+    assert (status, report["status"]) == (0, "measured")
     assert 1 - truth < report["certificate"]["risk"] < 1 - truth + 0.03
     assert "points drawn uniformly from a cell" in cli("info", "problem.ctl")[1]
     assert cli("lookup", "problem.ctl", "0.5")[1].startswith("u = 1")

@@ -227,7 +227,8 @@ def update_options(training: Training, arrivals: Arrivals, options: Options) -> 
         if after != own or episodes.ended[k]:
             target = options.gathered[k] - potentials[own]
             first = options.firsts[after]
-            if edges := options.firsts[after + 1] - first:
+            edges = options.firsts[after + 1] - first
+            if edges:
                 ahead = _best(options.top.values, _row(options.top, cell, first), edges)
                 target += options.discounts[k] * (ahead + potentials[after])
             _teach(options.top, _row(options.top, options.began[k], options.chosen[k]), target)
