@@ -150,10 +150,8 @@ def _check_file(
         raise FileError(f"{path} has no state with the label 'init'")
     _require_known(atoms, marked, "label")
     with progress.stage("automaton"):
-        literals, starts = (
-            with_negations({a: marked[a] for a in atoms}),
-            np.flatnonzero(marked["init"]),
-        )
+        literals = with_negations({a: marked[a] for a in atoms})
+        starts = np.flatnonzero(marked["init"])
         monitored = Monitored.of(task, literals, np.ones(mdp.states, bool), starts)
     transitions, mdp = len(mdp.targets), mdp.with_sinks()
     optimum = Optimum(mdp, monitored, starts, progress)

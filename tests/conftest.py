@@ -70,9 +70,12 @@ def cluster(tmp_path_factory):
 
     with contextlib.chdir(tmp_path_factory.mktemp("cluster")):
         started = LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None,
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        )  # fmt: skip
+        )
     with started:
         yield started.scheduler_address
 

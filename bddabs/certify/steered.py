@@ -56,10 +56,8 @@ class Steered(Plant):
             if count > 1 and not self._law.has_memory:  # narrow it down to one state
                 self._asked(readings[:, : count // 2])
                 self._asked(readings[:, count // 2 :])
-            state, why = (
-                describe(self.problem.grid.names, readings[:, 0]),
-                f"{type(error).__name__}: {error}",
-            )
+            state = describe(self.problem.grid.names, readings[:, 0])
+            why = f"{type(error).__name__}: {error}"
             raise UsageError(f"the policy failed {where} the state {state}: {why}") from error
         if values.size != count * len(names) or len(np.atleast_1d(values)) != count:
             raise UsageError(

@@ -43,11 +43,13 @@ def run(arguments: Namespace) -> int:
         print(f"Nothing to explain: the spec is {result.status}.")
     else:
         title = f"{result.status}: {result.report['reason']}"
-        print_rows(title, rows_of(found, "Give it more --seconds.", _INPUTS_SHOWN), "red")
+        print_rows(title, explanation_rows(found, "Give it more --seconds.", _INPUTS_SHOWN), "red")
     return 0 if result.succeeded else 1
 
 
-def rows_of(found: Explanation, if_cut_short: str, inputs_shown: int) -> dict[str, str | None]:
+def explanation_rows(
+    found: Explanation, if_cut_short: str, inputs_shown: int
+) -> dict[str, str | None]:
     witness = None
     if found.witness:
         witness = f"The cell {found.witness.cell}"
@@ -55,9 +57,10 @@ def rows_of(found: Explanation, if_cut_short: str, inputs_shown: int) -> dict[st
         for reason, inputs in found.witness.inputs.items():
             more = len(inputs) - inputs_shown
             witness += f"\n- {reason}: {', '.join(inputs[:inputs_shown])}"
-            witness += f" and {more:,} more" * (more > 0)
+            if more > 0:
+                witness += f" and {more:,} more"
     fixes = [
-        f"{fix.advice}{' Tried: this solves it.' * fix.solves}"
+        (f"{fix.advice} Tried: this solves it." if fix.solves else fix.advice)
         + "".join(f"\n    {line}" for line in fix.lines)
         for fix in found.fixes
     ]

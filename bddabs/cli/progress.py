@@ -32,12 +32,16 @@ class _Shown(Progress):
         began, earlier_total = self._pass.get(stage, (now, -1))
         if total != earlier_total:
             self._pass[stage] = (began := now), total
-        parts = [f"{done:,} of {total:,}" if total else f"{done:,}" * (done > 0)]
+        parts = []
+        if total:
+            parts.append(f"{done:,} of {total:,}")
+        elif done:
+            parts.append(f"{done:,}")
         if calls := self.plant_calls:
             parts.append(f"{rounded(calls)} calls, {rounded(calls / (now - self._began))} a second")
         if total and done and now > began:
             parts.append(f"{duration((now - began) * (total - done) / done)} left")
-        return "; ".join(filter(None, parts))
+        return "; ".join(parts)
 
 
 class _Lines(_Shown):

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bddabs.cli.explain import rows_of
+from bddabs.cli.explain import explanation_rows
 
 if TYPE_CHECKING:
     from bddabs.explain.explanation import Explanation
@@ -44,7 +44,7 @@ def finish(arguments: Namespace, result: Result, found: Explanation | None, outp
 
         stale = f"; {output} is from an earlier run" if output.exists() else ""
         longer = f"'bddabs explain {arguments.spec}' tries for longer."
-        why = rows_of(found, longer, 1) if found else {}
+        why = explanation_rows(found, longer, 1) if found else {}
         rows = {
             "Why": report["reason"] and f"{report['reason']}.",
             **why,

@@ -19,19 +19,21 @@ _TITLE_LINES = 10
 def answer_stream(controller: Controller, memory: int | None) -> None:
     """The rows are the steps of one run. Once its task is done, a new run begins."""
     names, run = controller.inputs.names, controller.start(memory)
-    with_memory, first = controller.layout.memory.size > 1, controller.start().memory
-    print(",".join([*names, "status", *["memory"] * with_memory]), flush=True)
+    with_memory = controller.layout.memory.size > 1
+    first_memory = controller.start().memory
+    blanks = [""] * len(names)
+    print(",".join([*names, "status,memory" if with_memory else "status"]), flush=True)
     for state in _states(controller.grid.names):
         try:
             u = run.step(state)
-            answer = (
-                [*[""] * len(names), "done"] if u is None else [*map(repr, u.tolist()), "input"]
-            )
+            answer = [*blanks, "done"] if u is None else [*map(repr, u.tolist()), "input"]
         except OutsideDomain:
-            answer = [*[""] * len(names), "no input"]
+            answer = [*blanks, "no input"]
         if run.done:
-            run.done, run.memory = False, first
-        print(",".join(answer) + f",{run.memory}" * with_memory)
+            run.done, run.memory = False, first_memory
+        if with_memory:
+            answer.append(str(run.memory))
+        print(",".join(answer))
 
 
 def _lines() -> Iterator[str]:

@@ -28,10 +28,8 @@ class Policy:
         self.levels = layout.levels_of(Role.MEMORY, Role.STATE)
         self.diagram, values = combine(replace(diagram, roots=tuple(roots)), self.levels)
         (winning, done), bits, later = np.split(values, [2, 2 + len(layout.levels_of(Role.INPUT))])
-        numbers, self.memories = (
-            layout.worths(Role.INPUT) @ bits,
-            layout.worths(Role.MEMORY) @ later,
-        )
+        numbers = layout.worths(Role.INPUT) @ bits
+        self.memories = layout.worths(Role.MEMORY) @ later
         if numbers.max() >= layout.inputs.size or self.memories.max() >= layout.memory.size:
             raise FileError("the controller is damaged: it names an input that it does not have")
         self.answers = np.append(

@@ -35,10 +35,8 @@ def read_black_box(
         return Gym(folder, place, bool(rest[1]), text, repeat)
     names = [*states, *others]
     if statement.data == "fmu":
-        period, aliases = (
-            constants.positive(rest[0], "the period"),
-            _aliases(document, rest[2], names),
-        )
+        period = constants.positive(rest[0], "the period")
+        aliases = _aliases(document, rest[2], names)
         return Fmu(folder / text, place, bool(rest[1]), period, aliases)
     names += [*(f"{name}'" for name in states), "episode", "time"]
     return Log(folder / text, place, False, _aliases(document, rest[0], names))

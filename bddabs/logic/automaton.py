@@ -51,7 +51,8 @@ class Automaton:
 
     def both(self, other: Automaton) -> Automaton:
         """The minimal automaton for the traces that both accept. They have no atom in common."""
-        above, below, n, m = self.guards, other.guards, self.states, other.states
+        above, below = self.guards, other.guards
+        n, m = self.states, other.states
         sizes = n * len(below.level), m * (len(above.level) - n)
         require_small(n * m / 4, sum(sizes) / 4)  # the full product may well shrink
         # First `below`'s nodes, once for each next state of ours; then `above`'s inner nodes,

@@ -23,6 +23,7 @@ CONTINUOUS = [
     "({0})^2",
 ]
 ERRORS = st.sampled_from(["", "error 0.05", "", "error 0.2"])
+PERIODIC = st.sampled_from(["", "periodic"])
 STEPS = 60
 
 
@@ -41,14 +42,16 @@ def plants(draw, kind):
     else:
         own = [draw(st.sampled_from([f"{name} + 0.3*", "0.5*"])) for name in "xy"]
         plant = f"map {{ next x = {own[0]}({sides[0]}), next y = {own[1]}({sides[1]}) }}"
-    return "\n".join([
-        f"state x in [-2, 2] cells 12 {draw(st.sampled_from(['', 'periodic']))} {draw(ERRORS)}",
-        f"state y in [-pi, pi] cells 9 {draw(st.sampled_from(['', 'periodic']))} {draw(ERRORS)}",
-        "input u in {-0.5, 0, 1}",
-        "disturbance d in [-0.2, 0.4]" * disturbed,
-        f"plant {plant}",
-        f"spec stay true avoid x > 0.5 and {draw(predicates('x', 'y'))}",
-    ])  # fmt: skip
+    return "\n".join(
+        [
+            f"state x in [-2, 2] cells 12 {draw(PERIODIC)} {draw(ERRORS)}",
+            f"state y in [-pi, pi] cells 9 {draw(PERIODIC)} {draw(ERRORS)}",
+            "input u in {-0.5, 0, 1}",
+            "disturbance d in [-0.2, 0.4]" * disturbed,
+            f"plant {plant}",
+            f"spec stay true avoid x > 0.5 and {draw(predicates('x', 'y'))}",
+        ]
+    )
 
 
 def missed(text, runs=6000):

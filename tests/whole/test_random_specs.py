@@ -142,7 +142,6 @@ COMMANDS = {"synth": synth, "learn": learn, "check": check, "verify": verify}
 def test_no_success_is_false(write, seed):
     spec = random_spec(seed)
     report, controller = COMMANDS[spec.command](spec, written(write, spec))
-    print("OUTCOME", spec.command, report["status"], spec.task, spec.method.split()[0])
     if controller:
         controller.save("stored.ctl")
         controller = bddabs.load_controller("stored.ctl")

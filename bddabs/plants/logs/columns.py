@@ -117,16 +117,22 @@ class Columns:
             )
             self._require_all(places := self._match(titles), titles)
             units = "".join(lines[first + 1 : first + 2]).split(separator)
-            first += not any(re.match(r"""[\s"]*[-+−]?[.,]?\d(?!\d*/)""", unit) for unit in units)
+            if not any(re.match(r"""[\s"]*[-+−]?[.,]?\d(?!\d*/)""", unit) for unit in units):
+                first += 1  # a row of units
             commas = separator != "," and any(re.search(r"\d,\d", s) for s in lines[first + 1 :])
             stream.seek(0)
             for _ in range(first + 1):
                 stream.readline()
             reader = pandas.read_csv(
-                stream, sep=r"\s+" if separator == " " else separator, decimal=".,"[commas],
-                names=range(len(titles) + 1), skipinitialspace=separator != "\t",
-                skip_blank_lines=False, chunksize=_ROWS_AT_ONCE, low_memory=False,
-            )  # fmt: skip
+                stream,
+                sep=r"\s+" if separator == " " else separator,
+                decimal="," if commas else ".",
+                names=range(len(titles) + 1),
+                skipinitialspace=separator != "\t",
+                skip_blank_lines=False,
+                chunksize=_ROWS_AT_ONCE,
+                low_memory=False,
+            )
             for frame in reader:
                 spare = frame.pop(len(titles)).notna()
                 if spare.any() or not isinstance(frame.index, pandas.RangeIndex):

@@ -57,7 +57,7 @@ class QLearner:
         self._choose, self._update = map(native.kernel, self._kernels())
 
     def _kernels(self) -> tuple[object, object]:
-        return updates.choose, updates.update
+        return updates.choose_inputs, updates.update
 
     def choose(self, dice: Floats) -> None:
         """`dice` has four uniform numbers for each episode."""

@@ -142,7 +142,7 @@ def _arrive(training: Training, k: int, cell: int, state: int) -> None:
         training.totals[SUCCEEDED] += 1
 
 
-def choose(training: Training, dice: Floats) -> None:
+def choose_inputs(training: Training, dice: Floats) -> None:
     settings, monitor, _, table, episodes, _ = training
     for k in range(settings.episodes):
         cell, state = episodes.cell[k], episodes.state[k]
