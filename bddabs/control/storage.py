@@ -74,14 +74,13 @@ def load_controller(path: str | os.PathLike[str]) -> Controller:
             and len(diagram.roots) == len(ROOTS) + bits
         ):
             raise ValueError("its nodes are not a decision diagram")
-        spec = header["spec"]
-        source = Source(
-            str(spec["text"]), str(spec["name"]), path.resolve().parent / spec["folder"]
-        )
+        report, spec = _in_todays_terms(dict(header["report"])), header["spec"]
+        folder = path.resolve().parent / spec["folder"]
+        source = Source(str(spec["text"]), str(spec["name"]), folder, "may_stop_early" in report)
         controller = Controller(layout, diagram, int(header["steps"]), bands, source)
         limits.require(controller.steps, 2**40, f"steps in {path}", "Is it intact?")
-        controller.report = _in_todays_terms(dict(header["report"]))
-        headline(controller.report)
+        controller.report = report
+        headline(report)
     except (ArithmeticError, AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
         raise FileError(f"{path} is damaged: {error}") from error
     return controller
@@ -95,6 +94,8 @@ def _in_todays_terms(report: dict[str, Any]) -> dict[str, Any]:
     report["success"] = (
         rounded_down(1 - certificate["risk"]) if report["status"] == "certified" else None
     )
+    if report["form"] == "mission":
+        report["may_stop_early"] = True
     report["unchecked"] = None
     if report["checked_between_samples"]:
         report["unchecked"] = _UNCHECKED_IN_0_1.get(report["form"])

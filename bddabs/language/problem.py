@@ -24,6 +24,7 @@ class Source:
     text: str
     name: str
     folder: Path
+    may_stop_early: bool = False  # in a file from release 0.1, stopping could meet an LTLf task
 
 
 @dataclass(frozen=True)

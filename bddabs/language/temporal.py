@@ -77,6 +77,8 @@ def as_ltlf_task(document: Document, tree: Node, root: Formula) -> Formula:
     """In negation normal form. A run ends as soon as its trace satisfies the formula, so one that
     stopping would satisfy is an error."""
     positive = without_negation(root)
+    if document.source.may_stop_early:
+        return positive
     if settles(positive):
         raise document.error(
             tree,

@@ -3,6 +3,7 @@
 import json
 import math
 import zipfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -353,19 +354,34 @@ def test_a_sampler_is_used_under_noise(solve):
         solve(spec, sampler=lambda rng, low, high: high + 1)
 
 
-def test_a_file_that_called_a_likely_failure_certified(write, cli):
-    """As release 0.1 stored it."""
-    cli("synth", write(WANDER.format(spread=0.19) + "abstraction sampled { samples = 3000 }"))
-    with zipfile.ZipFile("problem.ctl") as archive:
+@contextmanager
+def stored_by_the_first_release(path, copy):
+    with zipfile.ZipFile(path) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     header = json.loads(members["header.json"])
-    report, success = header["report"], header["report"].pop("success")
+    report = header["report"]
     report["status"] = "certified"
-    del report["certificate"]["trials"], report["unchecked"], report["period"]
-    with zipfile.ZipFile("old.ctl", "w") as archive:
+    del report["success"], report["certificate"]["trials"], report["unchecked"], report["period"]
+    yield header
+    with zipfile.ZipFile(copy, "w") as archive:
         for name, content in {**members, "header.json": json.dumps(header)}.items():
             archive.writestr(name, content)
-    assert (
-        f"measured: stay abs(x) <= 0.5; succeeds with probability at least {success:g}"
-        in cli("info", "old.ctl")[1]
-    )
+
+
+def test_a_file_that_called_a_likely_failure_certified(write, cli):
+    spec = write(WANDER.format(spread=0.19) + "abstraction sampled { samples = 3000 }")
+    success = cli("synth", spec, "--json")[1]["success"]
+    with stored_by_the_first_release("problem.ctl", "old.ctl"):
+        pass
+    figure = f"succeeds with probability at least {success:g}"
+    assert f"measured: stay abs(x) <= 0.5; {figure}" in cli("info", "old.ctl")[1]
+
+
+def test_a_file_whose_formula_is_refused_today_opens_whole(write, cli):
+    spec = "state x in 0..9\nplant map { next x = min(x + 1, 9) }\nregion dock = x == 6\nspec ltlf "
+    cli("synth", write(f"{spec}F dock"))
+    with stored_by_the_first_release("problem.ctl", "old.ctl") as header:
+        header["spec"]["text"] = f"{spec}F G dock"
+    bddabs.load_controller("old.ctl").save("again.ctl")
+    for command in ("simulate --from 0", "export --to dot -o a.dot", "plot -o a.svg"):
+        assert cli(*command.split(), "again.ctl")[0] == 0
