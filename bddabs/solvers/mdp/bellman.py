@@ -60,9 +60,11 @@ class Bellman:
         say whether that came about. A lower bound stays one."""
         return self._swept(_raise_lower, lower, tolerance, floor, sweeps)
 
-    def confirm_upper(self, guess: Floats, sweeps: int) -> bool:
-        """Sweep each block until that raises none of its values: `guess` is then an upper bound."""
-        return self._swept(_confirm_upper, guess, 0.0, 0.0, sweeps)
+    def confirm_upper(self, guess: Floats, excess: float, sweeps: int) -> bool:
+        """Raise values until a step would raise none: `guess` is then an upper bound. A value is
+        raised by a share `excess` more than it needs, so that this is soon over."""
+        guess.clip(_FLOOR, 1, out=guess)
+        return self._swept(_confirm_upper, guess, excess, 0.0, sweeps)
 
     def _swept(
         self, kernel: Any, values: Floats, tolerance: float, floor: float, sweeps: int
@@ -91,6 +93,13 @@ def best_choices(mdp: Mdp, gains: Floats) -> Ints:
     return np.minimum.reduceat(np.where(best, np.arange(mdp.choices), mdp.choices), mdp.firsts[:-1])
 
 
+def _to_and_fro(equations: Bellman, block: int, k: int, sweep: int) -> int:
+    """Every other sweep of a block goes backward, so that values spread both ways."""
+    if sweep % 2:
+        return k
+    return equations.blocks[block] + equations.blocks[block + 1] - 1 - k
+
+
 def _raise_lower(equations: Bellman, values: Floats, work: _Sweeps) -> None:
     mdp, shrink = equations.mdp, 1 - equations.error
     for block in range(work.blocks):
@@ -98,7 +107,8 @@ def _raise_lower(equations: Bellman, values: Floats, work: _Sweeps) -> None:
         while rising and left:
             rising = False
             left -= 1
-            for state in range(equations.blocks[block], equations.blocks[block + 1]):
+            for k in range(equations.blocks[block], equations.blocks[block + 1]):
+                state = _to_and_fro(equations, block, k, left)
                 best = 0.0
                 for choice in range(mdp.firsts[state], mdp.firsts[state + 1]):
                     best = max(best, equations.wins[choice] + mean_after(mdp, choice, values))
@@ -126,19 +136,29 @@ def _most_change(equations: Bellman, values: Floats, state: int) -> float:
     return most
 
 
+def _greatest_successor(equations: Bellman, values: Floats, state: int) -> float:
+    mdp, greatest = equations.mdp, 0.0
+    for choice in range(mdp.firsts[state], mdp.firsts[state + 1]):
+        if equations.wins[choice] > 0:
+            return 1.0
+        for k in range(mdp.starts[choice], mdp.starts[choice + 1]):
+            greatest = max(greatest, values[mdp.targets[k]])
+    return greatest
+
+
 def _confirm_upper(equations: Bellman, values: Floats, work: _Sweeps) -> None:
     for block in range(work.blocks):
         rising, left = True, work.most
         while rising and left:
             rising = False
             left -= 1
-            for state in range(equations.blocks[block], equations.blocks[block + 1]):
+            for k in range(equations.blocks[block], equations.blocks[block + 1]):
+                state = _to_and_fro(equations, block, k, left)
                 own, change = values[state], _most_change(equations, values, state)
-                rising |= change > 0 and own < 1
-                new = own + change
-                if new - own < change:
-                    new += new * (0.625 * ULP)  # the next double
-                values[state] = min(max(new, _FLOOR), 1.0)
+                if change > 0 and own < 1:
+                    rising = True
+                    raised = own + change + own * max(work.tolerance, ULP)
+                    values[state] = min(raised, _greatest_successor(equations, values, state))
         if rising:
             work.ran_out[0] = 1
             return

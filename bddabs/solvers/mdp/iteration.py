@@ -7,6 +7,7 @@ or policies solved for.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -37,9 +38,10 @@ def bounds(equations: Bellman, watched: Ints, progress: Progress) -> Bounds:
     found = iteration.sweep(range(_QUICK_ROUNDS))
     if not found and is_worth_eliminating(equations):
         found = iteration.tighten(_by_elimination(equations, progress))
-    found = found or iteration.sweep(range(_QUICK_ROUNDS, _QUICK_ROUNDS + 1))
-    found = found or iteration.by_policies()
-    return found or iteration.sweep(range(_QUICK_ROUNDS + 1, _ROUNDS)) or iteration.so_far()
+    rounds = iter(range(_QUICK_ROUNDS, _ROUNDS))
+    # Solving for policies is dear on a large model, so it waits until sweeps get nowhere.
+    found = found or iteration.sweep(rounds, until_creeping=True) or iteration.by_policies()
+    return found or iteration.sweep(rounds) or iteration.so_far()
 
 
 class _Iteration:
@@ -73,22 +75,24 @@ class _Iteration:
         np.minimum(self._upper, found.upper, out=self._upper)
         return found if self._are_close(found.lower, found.upper) else None
 
-    def _confirm(self, guess: Floats, sweeps: int) -> None:
-        guess = guess.clip(0, 1)
-        if self._equations.confirm_upper(guess, sweeps):
+    def _confirm(self, guess: Floats, excess: float, sweeps: int) -> None:
+        if self._equations.confirm_upper(guess, excess, sweeps):
             np.minimum(self._upper, guess, out=self._upper)
 
-    def sweep(self, rounds: range) -> Bounds | None:
+    def sweep(self, rounds: Iterable[int], *, until_creeping: bool = False) -> Bounds | None:
         for number in rounds:
             self._progress.advance(number)
             sweeps, lower = _FIRST_SWEEPS << number, self._lower
             if not number:  # so that the watched states have a size
                 self._equations.raise_lower(lower, 1e-2, 0.0, 8)
             if self._equations.raise_lower(lower, self._tolerance, self._scale, sweeps):
-                self._confirm(lower + _GUESS * np.maximum(lower, self._scale), sweeps // 4)
+                guess = lower + _GUESS * np.maximum(lower, self._scale)
+                self._confirm(guess, self._tolerance / 10, sweeps)
                 if found := self._if_close():
                     return found
                 self._tolerance = max(self._tolerance / 1000, ULP)
+            elif until_creeping:
+                break
         return None
 
     def by_policies(self) -> Bounds | None:
@@ -99,7 +103,7 @@ class _Iteration:
         below = self._improved(estimate, -margin)
         if equations.is_lower(below):
             np.maximum(self._lower, below, out=self._lower)
-        self._confirm(self._improved(estimate, margin), _FIRST_SWEEPS)
+        self._confirm(self._improved(estimate, margin), 0.0, _FIRST_SWEEPS)
         return self._if_close() or self.tighten(self._among_the_best(estimate))
 
     def _improved(self, values: Floats, bonus: Floats) -> Floats:
