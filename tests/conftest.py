@@ -26,7 +26,11 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def kernel_cache(tmp_path_factory):
-    os.environ.setdefault("BDDABS_CACHE", str(tmp_path_factory.mktemp("kernels")))
+    """One for all workers, whose own folders lie side by side."""
+    folder = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        folder = folder.parent
+    os.environ.setdefault("BDDABS_CACHE", str(folder / "kernels"))
 
 
 @pytest.fixture(params=["oxidd", "dd"])

@@ -106,7 +106,9 @@ def test_the_estimate_foresees_the_plant_calls(cli, name):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit")
-@pytest.mark.parametrize(("name", "status"), [("vehicle", 0), ("drone", 3)])
+@pytest.mark.parametrize(
+    ("name", "status"), [("vehicle", 0), pytest.param("drone", 3, marks=pytest.mark.large)]
+)
 def test_under_a_cap_on_address_space(tmp_path, name, status):
     capped = ["bash", "-c", 'ulimit -v 1200000; exec "$@"', "-"]
     words = command("synth", ROOT / f"specs/{name}.spec", "--jobs", 1)

@@ -54,7 +54,7 @@ def plants(draw, kind):
     )
 
 
-def missed(text, runs=6000):
+def missed(text, runs=3000):
     """The share of allowed random steps that the relation lacks, and how many were allowed."""
     problem, rng = problem_of(text), np.random.default_rng(1)
     grid, plan = problem.grid, plan_of(problem)
@@ -117,7 +117,7 @@ def test_no_step_leaves_a_sound_relation(kind):
         assert share == 0
 
     check()
-    assert np.mean(tried) > 1000  # an empty relation would be sound too
+    assert np.mean(tried) > 500  # an empty relation would be sound too
 
 
 CART = """

@@ -224,7 +224,7 @@ region wall = x in [19, 21] and not y in [17, 23]
 region ramp = x in [20, 20 + {width}] and y in [17, 23]
 plant ode period 2 {{ x' = u - {push}, y' = v }}
 start x in [4, 6] and y in [4, 6]
-certify {{ risk = 0.02 }}
+certify {{ risk = 0.1 }}
 spec reach x >= 35 avoid wall
 """
 

@@ -90,7 +90,10 @@ def test_a_missing_extra_gives_the_install_line(solve, monkeypatch, plant, modul
 
 @pytest.mark.parametrize(
     ("spec", "name", "repeat"),
-    [("pendulum", "Pendulum-v1", 4), ("mountain-car", "MountainCar-v0", 10)],
+    [
+        ("pendulum", "Pendulum-v1", 4),
+        pytest.param("mountain-car", "MountainCar-v0", 10, marks=pytest.mark.large),
+    ],
 )
 def test_the_environments_own_loop(solved, spec, name, repeat):
     controller = solved(f"gym-{spec}").controller
