@@ -155,9 +155,12 @@ class Temporal(OverAtoms):
 
     @property
     def unchecked(self) -> str | None:
+        parts = []
         if self.path_conditions and self._path_atoms.begins_on_the_way:
-            return "a condition that a path enters, until the next sample"
-        return None
+            parts.append("a condition that a path enters, until the next sample")
+        if self.between_samples and self._path_atoms.skips_the_way:
+            parts.append("what X asks of the next sample")
+        return " and ".join(parts) or None
 
 
 class Ltlf(Temporal):

@@ -28,6 +28,7 @@ from bddabs.space.expressions import walk
 
 State = TypeVar("State", bound=Hashable)
 _Clause = tuple[Formula, ...]
+_NEXT = ("X", "WX")
 
 
 class PathAtoms:
@@ -61,6 +62,7 @@ class FormulaOnPaths(PathAtoms):
     def __init__(self, root: Formula) -> None:
         super().__init__()
         self.begins_on_the_way = False  # whether an obligation to keep something can
+        self.skips_the_way = False  # whether an `X` that is kept asks for samples alone
         self._at: dict[Formula, Formula] = {}
         self._ways: dict[Formula, Formula] = {}
         self._temporal: set[Formula] = set()
@@ -108,6 +110,8 @@ class FormulaOnPaths(PathAtoms):
         return clauses
 
     def _clause_onward(self, clause: _Clause) -> Formula:
+        if len(clause) == 1 and clause[0].op in _NEXT:  # as `G X p` is `X G p`
+            return formula("WX", self._onward(*clause[0].args))
         operators = [part for part in clause if part in self._temporal]
         condition = disjunction(part for part in clause if part not in self._temporal)
         for part in operators:
@@ -127,7 +131,8 @@ class FormulaOnPaths(PathAtoms):
                 then &= self._rest_of_the_way(*node.args)
             elif node.op in ("G", "R") and not (node.value or [0])[0]:
                 then &= self._rest_of_the_way(node.args[-1])
-            counts_steps = node.op in ("X", "WX") or node.value
+            self.skips_the_way |= node.op in _NEXT
+            counts_steps = node.op in _NEXT or node.value
             self._ways[node] = now | then if counts_steps else then
         return self._ways[node]
 

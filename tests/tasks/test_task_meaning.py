@@ -30,6 +30,7 @@ REACH_AVOID = [
     "F goal & (goal R !wall)",
     "!(!goal U wall) & F goal",
     "F goal & G !wall",
+    "F goal & G WX !wall",
     "F goal & G (wall -> G !goal)",
     "F[0, 9] goal & G[0, 9] !wall",
     "F (a & (!wall U b))",
@@ -49,6 +50,11 @@ def test_no_spelling_goes_through_a_wall(solve, formula, method):
 def test_at_samples_the_wall_can_be_jumped_and_the_summary_says_so(write, cli):
     status, out, _ = cli("synth", write(f"{PLAIN}check at samples\nspec ltlf !wall U goal"))
     assert (status, "At samples only" in out) == (0, True)
+
+
+def test_what_is_read_at_samples_alone_is_named(write, cli):
+    out = cli("synth", write(f"{PLAIN}spec ltlf (WX !wall) U goal"))[1]
+    assert "between them except for what X asks of the next sample" in out
 
 
 def test_explain_does_not_advise_a_jump(solve):
