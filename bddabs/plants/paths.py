@@ -32,10 +32,13 @@ def flags_after(problem: Problem, step: Step) -> dict[Expr, Expr]:
     conditions = [inside & ~problem.unsafe]
     conditions += [without_seams(c, grid) for c in problem.requirement.path_conditions.values()]
     end = {axis.variable: axis.wrap(x) for axis, x in zip(grid.axes, step.end)}
+    begin = {axis.variable: axis.wrap(axis.variable) for axis in periodic}
 
     def after(flag: Expr, condition: Expr) -> Expr:
         clear = verdict(condition, dict(zip(grid.variables, step.path)), periodic).holds
         never_hit = substitute([condition], end)[0] & (flag < HIT)
+        if flag is not FLAG:  # many paths begin outside such a condition, and need no closer look
+            never_hit &= substitute([condition], begin)[0]
         return where(never_hit, where(clear, flag, CLOSE), HIT)
 
     return {flag: after(flag, c) for flag, c in zip(flags_of(problem), conditions)}
