@@ -16,12 +16,13 @@ from bddabs.certify.guarantee import Evidence, Guarantee, decide
 from bddabs.certify.reporting import probabilities, report_of
 from bddabs.control.controller import Controller
 from bddabs.core.errors import FileError, UsageError, did_you_mean
-from bddabs.core.files import write_atomically
+from bddabs.core.files import require_writable, write_atomically
 from bddabs.core.progress import Progress
 from bddabs.core.resources import Resources
 from bddabs.formats.drn import read_drn, write_drn
 from bddabs.formats.hoa import hoa_text, parse_hoa
 from bddabs.language.edits import Editor
+from bddabs.language.named_files import require_not_an_input
 from bddabs.language.problem import Certify, Problem
 from bddabs.language.reader import load_problem, read_problem
 from bddabs.language.requirements import BuchiAutomaton
@@ -100,6 +101,9 @@ def check(
         raise UsageError("give one task: --ltl FORMULA, --ltlf FORMULA or --hoa FILE")
     if (from_file and drn) or (hoa and policy and not from_file):
         raise UsageError("--write-drn needs a spec, and a spec's controller cannot come from --hoa")
+    outputs = [Path(output) for output in (policy, drn) if output]
+    for output in outputs:
+        require_writable(output, path, Path(hoa or path))
     with given.memory_limit():
         automaton = None if hoa is None else parse_hoa(read_source(Path(hoa)).text, str(hoa))
         words = f"ltl {ltl}" if ltl else f"ltlf {ltlf}"
@@ -113,6 +117,8 @@ def check(
                     task, atoms = formula_task(ltl, ltlf)
             return _check_file(path, task, atoms, words, policy, given.progress)
         problem = load_problem(path, given.progress)
+        for output in outputs:
+            require_not_an_input(output, problem.source)
         if automaton:
             problem = _with_automaton(problem, automaton, words)
         elif tasks:

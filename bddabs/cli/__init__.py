@@ -6,12 +6,14 @@ A command's file has `configure` and `run`, and imports what is slow inside `run
 from __future__ import annotations
 
 import argparse
+import contextlib
 import gc
 import json
 import os
 import re
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from bddabs.cli import (
     check,
@@ -71,6 +73,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
     # A leading space keeps argparse from taking the state -1,2 for an option.
     arguments = parser().parse_args([f" {w}" if _NEGATIVE.match(w) else w for w in words])
+    # A file that goes to standard output has it to itself.
+    is_taken = Path("-") in vars(arguments).values()
+    with contextlib.redirect_stdout(sys.stderr if is_taken else sys.stdout):
+        return _run(arguments)
+
+
+def _run(arguments: argparse.Namespace) -> int:
     try:
         status: int = arguments.run(arguments)
         sys.stdout.flush()

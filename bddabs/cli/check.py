@@ -31,10 +31,14 @@ def run(arguments: Namespace) -> int:
     from bddabs.cli.summary import print_rows
     from bddabs.control.headline import headline
     from bddabs.core.files import require_writable
+    from bddabs.language.named_files import require_not_an_input
+    from bddabs.language.syntax import read_source
     from bddabs.report.wording import chance_rows
 
-    for path in filter(None, (arguments.output, arguments.write_drn, arguments.write_hoa)):
-        require_writable(path, *filter(None, (arguments.spec, arguments.hoa)))
+    if arguments.write_hoa:
+        require_writable(arguments.write_hoa, arguments.spec)
+        if arguments.spec.is_file() and arguments.spec.suffix.lower() != ".drn":
+            require_not_an_input(arguments.write_hoa, read_source(arguments.spec))
     if arguments.write_hoa and not arguments.ltl:
         raise UsageError("--write-hoa needs the formula as --ltl")
     with job(arguments) as options:

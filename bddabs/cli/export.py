@@ -43,8 +43,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from bddabs.control.storage import load_controller
-    from bddabs.core.files import require_writable
+    from bddabs.core.files import require_ours, require_writable
     from bddabs.formats.exports import c, export_controller
+    from bddabs.formats.exports.text import legend_of
 
     if arguments.self_test and arguments.to != "c":
         raise UsageError("--self-test goes with --to c")
@@ -53,6 +54,10 @@ def run(arguments: Namespace) -> int:
         f"{arguments.controller.stem}_controller{_SUFFIXES[arguments.to]}"
     )
     require_writable(output, arguments.controller)
+    if not (arguments.output or legend_of(output).exists()):
+        require_ours(output)
+    if arguments.self_test:
+        c.self_test_of(output)
     controller = load_controller(arguments.controller)
     figures = export_controller(controller, arguments.to, output)
     if arguments.self_test:
@@ -60,5 +65,6 @@ def run(arguments: Namespace) -> int:
     if arguments.json:
         print(json.dumps({"output": str(output), **figures}))
     else:
-        print(f"Wrote {output}.", *(_FIGURES[key].format(value) for key, value in figures.items()))
+        words = (_FIGURES[key].format(value) for key, value in figures.items() if value is not None)
+        print(f"Wrote {output}.", *words)
     return 0

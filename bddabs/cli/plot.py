@@ -32,10 +32,13 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from bddabs.control.storage import load_controller
+    from bddabs.core.files import require_ours
     from bddabs.report import drawing, figures
 
     output = arguments.output or Path(f"{arguments.controller.stem}.png")
     drawing.require_picture(output, arguments.controller)
+    if not arguments.output:
+        require_ours(output)
     controller, fixed = load_controller(arguments.controller), {}
     for setting in (part for text in arguments.at for part in text.split(",")):
         name, equals, value = setting.partition("=")

@@ -23,11 +23,12 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from bddabs.control.storage import load_controller
-    from bddabs.core.files import require_writable
+    from bddabs.core.files import require_ours
     from bddabs.report.page import write_report
 
     output = arguments.output or Path(f"{arguments.controller.stem}.html")
-    require_writable(output, arguments.controller)
+    if not arguments.output:
+        require_ours(output, ": controller report</title>")
     names = load_controller(arguments.controller).grid.names
     starts = [read_state(text, names) for text in arguments.starts]
     with contextlib.redirect_stdout(sys.stderr):  # a plant may print

@@ -21,10 +21,15 @@ def add_output(parser: ArgumentParser) -> None:
 
 
 def output_of(arguments: Namespace) -> Path:
-    from bddabs.core.files import require_writable
+    from bddabs.core.files import Format, require_ours
+    from bddabs.language.named_files import require_not_an_input
+    from bddabs.language.syntax import read_source
 
     output = arguments.output or Path(f"{arguments.spec.stem}.ctl")
-    require_writable(output, arguments.spec)
+    if not arguments.spec.is_fifo():  # which can be read only once
+        require_not_an_input(output, read_source(arguments.spec))
+    if not arguments.output:
+        require_ours(output, Format.mark)
     return output
 
 

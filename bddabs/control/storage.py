@@ -15,6 +15,7 @@ from bddabs.control.headline import headline, rounded_down
 from bddabs.core import limits
 from bddabs.core.errors import FileError
 from bddabs.core.files import Format
+from bddabs.language.named_files import require_not_an_input
 from bddabs.language.problem import Certify, Source
 from bddabs.space.grid import Axis, Grid, InputAxis, Inputs
 from bddabs.symbolic.diagram import Diagram
@@ -35,6 +36,7 @@ _OF_THE_RUN = ("seconds", "plant_calls")  # without these, the same seed gives t
 
 def save_controller(controller: Controller, path: Path) -> None:
     source, diagram = controller.source, controller.diagram
+    require_not_an_input(path, source)
     try:
         folder = Path(os.path.relpath(source.folder.resolve(), path.parent.resolve()))
     except ValueError:  # on another Windows drive

@@ -15,16 +15,16 @@ from matplotlib.figure import Figure
 from bddabs.control.headline import figure_of
 from bddabs.core.arrays import Floats
 from bddabs.core.errors import UsageError
-from bddabs.core.files import require_writable, write_atomically
+from bddabs.core.files import MARK, is_stream, require_writable, write_atomically
 from bddabs.space.grid import Axis
 
-_FORMATS = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
+_FORMATS = {".png": {"Software": MARK}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
 STYLE: Any = {"text.parse_math": False, "svg.hashsalt": "bddabs", "font.size": 9}
 RUN_COLOURS = ("#e66101", "#222222", "#d01c8b", "#8c510a")
 
 
 def require_picture(path: Path, *sources: Path) -> None:
-    if path.suffix.lower() not in _FORMATS:
+    if path.suffix.lower() not in _FORMATS and not is_stream(path):
         raise UsageError(f"a picture's name ends in {', '.join(_FORMATS)}, unlike {path}")
     require_writable(path, *sources)
 
@@ -38,7 +38,8 @@ def rendered(figure: Figure, suffix: str) -> bytes:
 
 def save(figure: Figure, path: Path) -> None:
     require_picture(path)
-    write_atomically(path, rendered(figure, path.suffix.lower()))
+    suffix = path.suffix.lower()
+    write_atomically(path, rendered(figure, suffix if suffix in _FORMATS else ".png"))
 
 
 def cut_at_seams(lines: Floats, axes: Sequence[Axis]) -> Floats:

@@ -20,6 +20,7 @@ from bddabs.certify.simulation import Trajectory, simulate
 from bddabs.control.controller import Controller
 from bddabs.core.errors import UsageError
 from bddabs.explain.diagnosis import Witness
+from bddabs.language.named_files import require_not_an_input
 from bddabs.language.reader import read_problem
 from bddabs.report.drawing import RUN_COLOURS, STYLE, caption, cut_at_seams, save
 from bddabs.report.views import LOSES, Views, extent, number_of
@@ -45,6 +46,7 @@ def plot(
 
     Other states are fixed by `at`, or else projected. The file is PNG, SVG or PDF.
     """
+    require_not_an_input(Path(path), controller.source)
     grid = controller.grid
     fixed = {number_of(grid, name): value for name, value in (at or {}).items()}
     free = [k for k in range(len(grid.axes)) if k not in fixed]

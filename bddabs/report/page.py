@@ -19,7 +19,8 @@ from bddabs.certify.simulation import Trajectory, simulate
 from bddabs.control.controller import Controller
 from bddabs.control.storage import load_controller
 from bddabs.core.errors import BddabsError
-from bddabs.core.files import write_atomically
+from bddabs.core.files import require_writable, write_atomically
+from bddabs.language.named_files import require_not_an_input
 from bddabs.language.reader import read_problem
 from bddabs.report.drawing import rendered
 from bddabs.report.figures import Painter
@@ -43,6 +44,8 @@ def write_report(
 ) -> None:
     """Without `starts`, runs begin at a few random winning states. A Python plant is executed."""
     controller = load_controller(controller_file)
+    require_writable(Path(path), Path(controller_file))
+    require_not_an_input(Path(path), controller.source)
     grid, rows = controller.grid, described(controller)
     problem = read_problem(controller.source)
     title = str(rows.pop("Result"))

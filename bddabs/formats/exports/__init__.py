@@ -9,6 +9,8 @@ from typing import Any
 from bddabs.control.controller import Controller
 from bddabs.core.errors import UsageError, did_you_mean
 from bddabs.formats.exports import c, dddmp, dot, listings, python
+from bddabs.formats.exports.text import require_room_for_a_legend
+from bddabs.language.named_files import require_not_an_input
 
 TARGETS = {
     "c": c.write,
@@ -19,6 +21,7 @@ TARGETS = {
     "dddmp": dddmp.write,
     "dot": dot.write,
 }
+_WITH_A_LEGEND = ("csv", "dtcontrol", "dddmp")
 
 
 def export_controller(
@@ -28,4 +31,7 @@ def export_controller(
     if to not in TARGETS:
         hint = did_you_mean(to, TARGETS) or f"; the targets are {', '.join(TARGETS)}"
         raise UsageError(f"unknown target '{to}'{hint}")
+    require_not_an_input(Path(path), controller.source)
+    if to in _WITH_A_LEGEND:
+        require_room_for_a_legend(Path(path))
     return TARGETS[to](controller, Path(path))

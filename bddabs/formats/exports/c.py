@@ -16,7 +16,7 @@ from bddabs.control.policy import DONE, NO_INPUT
 from bddabs.control.quantiser import ARITHMETIC, Dialect, statements
 from bddabs.core.arrays import Ints
 from bddabs.core.errors import UsageError
-from bddabs.core.files import write_atomically
+from bddabs.core.files import STANDARD_OUTPUT, is_stream, require_ours, write_atomically
 from bddabs.formats.exports.text import description, listed
 from bddabs.symbolic.layout import Role
 from bddabs.symbolic.members import Members
@@ -103,7 +103,18 @@ int main(void)
 """
 
 
+def self_test_of(header: Path) -> Path:
+    """Where the header's test goes, if it may."""
+    if is_stream(header):
+        raise UsageError("--self-test needs a file for the header")
+    path = header.with_name(f"{header.stem}_test.c")
+    require_ours(path, "against answers from bddabs itself")
+    return path
+
+
 def _name_of(path: Path) -> str:
+    if path == STANDARD_OUTPUT:
+        return "controller"
     name = re.sub(r"\W", "_", path.stem, flags=re.ASCII)
     return f"c{name}" if name[0].isdigit() else name
 
@@ -205,5 +216,5 @@ def write_self_test(controller: Controller, header: Path) -> Path:
         rows="".join(f"    {{{', '.join(map(repr, row))}}},\n" for row in rows),
         memory_type=_type_for(controller.layout.memory.size),
     )
-    write_atomically(path := header.with_name(f"{header.stem}_test.c"), [text])
+    write_atomically(path := self_test_of(header), [text])
     return path

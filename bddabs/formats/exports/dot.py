@@ -10,7 +10,7 @@ from bddabs.control.controller import Controller, is_from_a_table
 from bddabs.control.headline import headline
 from bddabs.control.policy import DONE, NO_INPUT
 from bddabs.core import limits
-from bddabs.core.files import write_atomically
+from bddabs.core.files import MARK, write_atomically
 from bddabs.language.reader import read_problem
 from bddabs.solvers.games.objective import stages_of
 from bddabs.space.grid import describe
@@ -31,6 +31,7 @@ def write(controller: Controller, path: Path) -> dict[str, Any]:
     limits.require(len(diagram.level), limits.DRAWN_NODES, "nodes to draw", _ADVICE)
 
     def text() -> Iterator[str]:
+        yield f"// A controller {MARK}.\n"
         yield f"digraph controller {{\nlabel={_quoted(headline(controller.report))}\n"
         yield 'subgraph cluster_bdd {\nlabel="dashed: the bit is 0"\n'
         for k, (answer, memory) in enumerate(zip(flat.answers, flat.memories)):

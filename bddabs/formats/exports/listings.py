@@ -15,7 +15,7 @@ from bddabs.control.headline import headline
 from bddabs.core import limits
 from bddabs.core.arrays import Ints
 from bddabs.core.errors import UsageError
-from bddabs.core.files import write_atomically
+from bddabs.core.files import MARK, write_atomically
 from bddabs.formats.exports.text import as_comment, write_legend
 
 _CELLS_AT_ONCE = 2**17
@@ -126,7 +126,9 @@ def write_scots(controller: Controller, path: Path) -> dict[str, Any]:
         )
         for a in inputs.axes
     ]
-    remark = as_comment(headline(controller.report))  # on a line that SCOTS passes over
+    remark = as_comment(
+        f"{MARK}; {headline(controller.report)}"
+    )  # on a line that SCOTS passes over
     head = (
         f"#SCOTS:v0.2\n#TYPE:STATICCONTROLLER\n#SCOTS:STATE_SPACE\n{_block(states)}"
         f"#SCOTS:INPUT_SPACE\n{_block(levels)}#TYPE:WINNINGDOMAIN\n"
