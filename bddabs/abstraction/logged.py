@@ -64,6 +64,7 @@ def from_log(problem: Problem, steps: Steps, universe: Universe, progress: Progr
         "steps": int(counts.sum()),
         "skipped": steps.skipped,
         "trajectories": steps.trajectories,
+        "clocks": steps.clocks if steps.trajectories else {},
         "least_rows": least,
     }
     return relation

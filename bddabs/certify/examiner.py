@@ -30,9 +30,8 @@ class Examiner:
     def examined(self, evidence: Evidence, controller: Controller, solution: Solution) -> Evidence:
         problem, certifier, abstraction = self._job.problem, self._certifier, self._abstraction
         loops = certifier.loops(Driver.of(controller))
-        wanted = problem.endless if certifier.settings.shield is None else certifier.settings.shield
         # Only a game that was sampled allows inputs that neither a proof nor these runs cover.
-        if wanted and abstraction.can_learn and controller.inputs.size > 1:
+        if problem.shields and abstraction.can_learn and controller.inputs.size > 1:
             loops[SHIELDED] = certifier.shielded_loop(controller)
         claimed = solution.universe.members(solution.claimed)
         starts = starts_of(problem, claimed.select, claimed.count)

@@ -18,7 +18,7 @@ from bddabs.core.errors import FileError
 from bddabs.core.files import write_atomically
 
 _STATE, _ACTION = -2, -1  # stand for their lines, in a text that is made all numbers
-_STATE_LINE = re.compile(r"state +(\d+)(?: +\[[^]\n]*\])?([^\n]*)")
+_STATE_LINE = re.compile(r"\n[ \t]*state +(\d+)(?: +\[[^]\n]*\])?([^\n]*)")
 _NUMBER = r"[0-9.eE+-]+"
 _ANY_LINE = re.compile(rf"\s*(state +\d.*|action\b.*|\d+\s*:\s*{_NUMBER}(/\d+)?)?\s*")
 _SUM_TOLERANCE = 1e-4  # files have few digits
@@ -34,7 +34,7 @@ def read_drn(path: Path) -> tuple[Mdp, dict[str, Bools]]:
         raise FileError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise FileError(f"{path} is not UTF-8 text") from error
-    head, found, body = re.sub("//.*", "", text).partition("@model")
+    head, found, body = re.sub(r"//(?![^\s\"]*\").*", "", text).partition("@model")
     del text
     kind, declared = re.search(r"@type:\s*(\w+)", head), re.search(r"@nr_states\s+(\d{1,18})", head)
     if not (found and kind and declared):
@@ -42,15 +42,16 @@ def read_drn(path: Path) -> tuple[Mdp, dict[str, Bools]]:
     if kind[1].upper() not in ("MDP", "DTMC"):
         raise FileError(f"{path} holds a {kind[1]}, and only an MDP or a DTMC is read")
 
-    labelled: dict[str, list[int]] = defaultdict(list)
+    labelled: dict[str, list[int]] = defaultdict(list, deadlock=[])  # which Storm always knows
 
     def noted(line: re.Match[str]) -> str:
         for label in re.findall(r'"[^"]*"|\S+', line[2]) if line[2] else ():
             labelled[label.strip('"')].append(int(line[1]))
-        return f"{_STATE} {line[1]}"
+        return f"\n{_STATE} {line[1]}"
 
     try:
-        plain = _STATE_LINE.sub(noted, re.sub("action.*", f"{_ACTION} 0", body)).replace(":", " ")
+        # The labels go first, since one may hold any word.
+        plain = re.sub("action.*", f"{_ACTION} 0", _STATE_LINE.sub(noted, body)).replace(":", " ")
         if "/" in plain:
             plain = re.sub(r"(\d+)/(\d+)", lambda ratio: repr(int(ratio[1]) / int(ratio[2])), plain)
         kinds, numbers = np.fromstring(plain, sep=" ").reshape(-1, 2).T
@@ -61,7 +62,10 @@ def read_drn(path: Path) -> tuple[Mdp, dict[str, Bools]]:
     except (ArithmeticError, ValueError):
         _refuse_line(path, head, body)
     mdp = _checked(path, kinds, numbers, int(declared[1]))
-    return mdp, {label: np.bincount(s, minlength=mdp.states) > 0 for label, s in labelled.items()}
+    marked = {label: np.zeros(mdp.states, bool) for label in labelled}
+    for label, states in labelled.items():
+        marked[label][states] = True
+    return mdp, marked
 
 
 def _refuse_line(path: Path, head: str, body: str) -> NoReturn:

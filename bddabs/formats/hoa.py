@@ -1,11 +1,11 @@
-"""The Hanoi Omega-Automata format, version 1: generalised Buchi automata with explicit labels."""
+"""The Hanoi Omega-Automata format, versions 1 and 1.1: generalised Buchi automata."""
 
 from __future__ import annotations
 
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,9 @@ from bddabs.logic.explicit import ExplicitBuchi, GuardedEdge
 from bddabs.logic.formulas import Formula, atom, conjunction, disjunction
 from bddabs.logic.machines import LOST
 from bddabs.logic.monitor import Monitor
+
+_OUTSIDE_COMMENTS = re.compile(r'/\*|"(\\.|[^"\\])*"')
+_IN_A_COMMENT = re.compile(r"/\*|\*/")
 
 
 @functools.cache
@@ -28,14 +31,29 @@ def parse_hoa(text: str, name: str) -> ExplicitBuchi:
     return _Reader(text, name).automaton()
 
 
+def _without_comments(text: str) -> str:
+    """They nest. Blanks take their place, so that errors point to the right column."""
+    pieces, depth, at = [], 0, 0
+    while found := (_IN_A_COMMENT if depth else _OUTSIDE_COMMENTS).search(text, at):
+        piece = text[at : found.end()]
+        if depth:
+            piece = re.sub(r"\S", " ", piece)
+            depth += 1 if found[0] == "/*" else -1
+        elif found[0] == "/*":
+            piece, depth = f"{piece[:-2]}  ", 1
+        pieces.append(piece)
+        at = found.end()
+    return "".join(pieces) + ("" if depth else text[at:])
+
+
 class _Reader:
     def __init__(self, text: str, name: str) -> None:
         self._name = name
         self._lines = text.split("\n")
         try:
-            tree: Any = _parser().parse(text)
+            tree: Any = _parser().parse(_without_comments(text))
         except UnexpectedInput as error:
-            message = "this is not HOA with explicit labels, or the file ends too soon"
+            message = "this is not HOA without alternation, or the file ends too soon"
             raise self._error(error, message) from None
         self._tree: Any = tree
         self._atoms = [
@@ -48,28 +66,67 @@ class _Reader:
             self._guards[str(alias)] = self._guard(guard)
 
     def automaton(self) -> ExplicitBuchi:
-        first = frozenset(int(start.children[0]) for start in self._tree.find_data("first"))
-        required = self._required()
+        states = list(self._tree.find_data("state"))
+        known: Container[int] = {int(state.children[1]) for state in states}
+        for size in self._tree.find_data("size"):
+            known = range(int(size.children[0]))
+        sets, visited, left = self._acceptance()
+        first = frozenset(
+            self._declared(start.children[0], known, "state")
+            for start in self._tree.find_data("first")
+        )
         edges: dict[int, list[GuardedEdge]] = defaultdict(list)
-        for state in self._tree.find_data("state"):
+        for state in states:
             label, source, _, marks, *out = state.children
-            for guard, target, own in (edge.children for edge in out):
-                if (guard or label) is None:
-                    raise self._error(target, "this edge has no label; write them explicitly")
-                met = {int(mark) for sets in (marks, own) if sets for mark in sets.children}
-                edge = GuardedEdge(self._guard(guard or label), int(target), required - met)
-                edges[int(source)].append(edge)
+            for edge, guard in zip(out, self._guards_of(label, source, out)):
+                _, target, own = edge.children
+                tokens = (mark for group in (marks, own) if group for mark in group.children)
+                met = {self._declared(mark, sets, "acceptance set") for mark in tokens}
+                # The complement of a set is one more set.
+                missed = (visited - met) | {len(sets) + k for k in left & met}
+                edges[self._declared(source, known, "state")].append(
+                    GuardedEdge(guard, self._declared(target, known, "state"), missed)
+                )
         return ExplicitBuchi(self._atoms, first, edges)
 
-    def _required(self) -> frozenset[int]:
-        conditions = [found.children[1] for found in self._tree.find_data("acceptance")]
-        if len(conditions) != 1:
+    def _declared(self, number: Token, known: Container[int], what: str) -> int:
+        if int(number) not in known:
+            raise self._error(number, f"the {what} {number} is not declared")
+        return int(number)
+
+    def _guards_of(self, label: Any, source: Token, edges: Sequence[Any]) -> list[Formula]:
+        """Without labels, edge k is for the letter whose true atoms are the bits of k."""
+        labels = [edge.children[0] or label for edge in edges]
+        if all(labels):
+            return list(map(self._guard, labels))
+        if any(labels) or len(edges) != 2 ** len(self._atoms):
+            message = "label each edge of this state, or else list one edge for each letter"
+            raise self._error(source, message)
+        atoms = list(map(atom, self._atoms))
+        return [
+            conjunction(a if letter >> k & 1 else ~a for k, a in enumerate(atoms))
+            for letter in range(len(edges))
+        ]
+
+    def _acceptance(self) -> tuple[range, frozenset[int], frozenset[int]]:
+        """All sets, those to visit again and again, and those to leave again and again."""
+        lines = list(self._tree.find_data("acceptance"))
+        if len(lines) != 1:
             raise SpecError(f"{self._name} needs one 'Acceptance:' line")
-        parts = list(conditions[0].iter_subtrees())
-        if any(part.data not in ("both", "true", "infinitely") for part in parts):
+        count, condition = lines[0].children
+        sets, parts = range(int(count)), list(condition.iter_subtrees())
+        if any(p.data not in ("both", "true", "infinitely", "infinitely_not") for p in parts):
             message = "only Buchi acceptance is read: Inf(0), or several joined by &"
-            raise self._error(conditions[0].meta, message)
-        return frozenset(int(part.children[0]) for part in parts if part.data == "infinitely")
+            raise self._error(condition.meta, message)
+        visited, left = (
+            frozenset(
+                self._declared(part.children[0], sets, "acceptance set")
+                for part in parts
+                if part.data == kind
+            )
+            for kind in ("infinitely", "infinitely_not")
+        )
+        return sets, visited, left
 
     def _guard(self, tree: Any) -> Formula:
         built: dict[int, Formula] = {}

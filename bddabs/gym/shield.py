@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bddabs.control.controller import Controller
+from bddabs.core.arrays import Floats
 from bddabs.core.errors import UsageError
 from bddabs.gym.wrapper import StepResult, Wrapper
+from bddabs.language.problem import Gym
+from bddabs.language.reader import read_problem
+from bddabs.plants.black_box.actions import as_action
 
 
 class Shield(Wrapper):
@@ -21,6 +25,7 @@ class Shield(Wrapper):
     ones, which is made here if the controller has none.
     `state(observation)` gives the spec's states, if the observation is not those. Where the
     controller has no input, `OutsideDomain` is raised. Once its task is done, actions pass.
+    For a plant with `repeat N`, it decides at every Nth step, and holds its input in between.
     """
 
     def __init__(
@@ -32,6 +37,14 @@ class Shield(Wrapper):
         shape = env.action_space.shape
         if shape is None or np.prod(shape) != len(controller.inputs.axes):
             raise UsageError(f"the controller's inputs do not match {env.action_space}")
+        for u in controller.inputs.table.T:
+            if as_action(env.action_space, u) is None:
+                raise UsageError(
+                    f"the controller's input {u.tolist()} is not in {env.action_space}"
+                )
+        self._repeat = 1
+        if controller.report["plant"] == "Gym":
+            self._repeat = cast(Gym, read_problem(controller.source).plant).repeat
         if controller.report["status"] != "proved":
             from bddabs.certify.shields import require_shield_certificate  # slow to import
 
@@ -40,19 +53,26 @@ class Shield(Wrapper):
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         self._seen, info = self.env.reset(seed=seed, options=options)
         self._run = self._controller.start()
+        self._steps = 0
         return self._seen, info
 
     def step(self, action: Any) -> StepResult:
-        controller, memory, replaced = self._controller, self._run.memory, False
-        x = self._state_of(self._seen)
-        if self._run.step(x) is not None:
-            wanted, space = np.nan_to_num(np.ravel(action)), self.env.action_space
-            nearest = (
-                inputs[controller.inputs.distances(inputs, wanted).argmin()]
-                for inputs in (controller.allowed(x, memory), controller.inputs.table.T)
-            )
-            safe, closest = nearest
-            replaced = bool((safe != closest).any())
-            action = safe.astype(space.dtype).reshape(space.shape)[()]
+        controller, replaced = self._controller, False
+        wanted = np.nan_to_num(np.ravel(action))
+        if self._steps % self._repeat == 0:
+            self._input = self._allowed_input(wanted)
+        self._steps += 1
+        if self._input is not None:
+            replaced = bool((self._input != self._nearest(controller.inputs.table.T, wanted)).any())
+            action = as_action(self.env.action_space, self._input)
         self._seen, reward, terminated, truncated, info = self.env.step(action)
         return self._seen, reward, terminated, truncated, {**info, "shielded": replaced}
+
+    def _allowed_input(self, wanted: Floats) -> Floats | None:
+        x, memory = self._state_of(self._seen), self._run.memory
+        if self._run.step(x) is None:
+            return None
+        return self._nearest(self._controller.allowed(x, memory), wanted)
+
+    def _nearest(self, inputs: Floats, wanted: Floats) -> Floats:
+        return inputs[self._controller.inputs.distances(inputs, wanted).argmin()]

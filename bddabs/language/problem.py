@@ -247,6 +247,12 @@ class Problem:
         """Whether the domain, `unsafe` and the path conditions are checked between samples."""
         return self.requirement.between_samples
 
+    @property
+    def shields(self) -> bool:
+        """Whether the controller is also to serve as a shield."""
+        stated = self.certify.shield if self.certify else None
+        return self.endless if stated is None else stated
+
     def with_runs(self) -> Problem:
         """For work that neither proves nor reads a log, so that runs must carry its claim."""
         return replace(self, abstraction=self.sampling, certify=self.certify or Certify())

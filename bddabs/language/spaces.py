@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -64,12 +65,26 @@ def read_inputs(document: Document, constants: Scope, statements: list[Any]) -> 
     for statement in statements:
         name, *parts = statement.children
         if statement.data == "input_set":
+            _refuse_decimal_commas(document, statement)
             values = sorted({constants.value(part) for part in parts})
         else:
             values = _levels(document, constants, *parts)
         axes.append(InputAxis(str(name), tuple(values)))
         limits.require(Inputs(tuple(axes)).size, limits.INPUTS, "inputs", "Use fewer levels.")
     return Inputs(tuple(axes))
+
+
+def _refuse_decimal_commas(document: Document, statement: Any) -> None:
+    """As in {-0,5, 0,5}: some commas join digits, and others have a space after them."""
+    listed = document.words(statement).partition("{")[2].rstrip("} ")
+    numbers = re.split(r",\s+", listed.strip())
+    is_decimal = [bool(re.fullmatch(r"[-+]?\d+,\d+", number)) for number in numbers]
+    if len(numbers) > 1 and any(is_decimal):
+        raise document.error(
+            statement,
+            f"'{numbers[is_decimal.index(True)]}' may be one number or two: write decimals with a "
+            "point, and put a space after each comma",
+        )
 
 
 def _levels(document: Document, constants: Scope, low: Any, high: Any, levels: Any) -> list[float]:

@@ -65,18 +65,24 @@ class _Unbalanced(Exception):
 
 
 class _JoinLines(PostLex):
-    """Drops line ends inside brackets."""
+    """Drops line ends inside brackets, and spells each name one way."""
 
     # With NAME always on offer, `inputs` is one word and not `input` followed by `s`.
     always_accept = ("_NL", "NAME")
 
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
         opened: list[Token] = []
+        spellings: dict[str, str] = {}
         for token in stream:
             if token in _CLOSERS:
                 opened.append(token)
             elif token in _CLOSERS.values() and opened:
                 opened.pop()
+            if token.type in ("NAME", "PRIMED") and not token.isascii():
+                # The micro sign and Greek mu look alike, so a name keeps its first spelling.
+                name = token.rstrip("'")
+                first = spellings.setdefault(name.replace("\u00b5", "\u03bc"), name)
+                token = token.update(value=token.replace(name, first))
             if token.type != "_NL" or not opened:
                 yield token
         if opened:

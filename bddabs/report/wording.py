@@ -155,13 +155,17 @@ def _proof(report: Report, facts: Report) -> str | None:
 def _log(report: Report, facts: Report) -> dict[str, str]:
     needed, lacking = (report["coverage"][key] for key in ("needed_pairs", "lacking_pairs"))
     skipped = "".join(f"; {n:,} {why}" for why, n in facts["skipped"].items() if n)
+    clocks = "".join(
+        f" The {name} is the column '{title}'." if title else f" No column gives the {name}."
+        for name, title in facts.get("clocks", {}).items()
+    )
     return {
         "Assumed": "That each usable pair has no successors but those in the log. Its rows need "
         "not be independent or spread over a cell, and no run was simulated: no probability is "
         "claimed.",
         "Log": f"{facts['rows']:,} rows, read as "
         f"{'trajectories' if facts['trajectories'] else 'single steps'}, gave {facts['steps']:,} "
-        f"steps{skipped}.",
+        f"steps{skipped}.{clocks}",
         "Coverage": f"{needed - lacking:,} of the {needed:,} pairs that the task may need have "
         f"enough data (at least {facts['least_rows']:,} rows), or are seen to leave the domain.",
         "Record next": "\n".join(report["coverage"]["record_next"][:5]),

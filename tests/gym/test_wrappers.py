@@ -99,3 +99,50 @@ def test_a_shield_is_tried_before_it_is_used(solve):
     repaired = solve(TRAP + "certify { shield = true }").controller
     bddabs.Shield(Boat(), repaired)
     assert repaired.allowed([0.55]).tolist() == [[0]]
+
+
+CREEPING = """
+import gymnasium
+import numpy as np
+
+class Creep(gymnasium.Env):
+    observation_space = gymnasium.spaces.Box(-10, 10, (1,), float)
+    action_space = gymnasium.spaces.Discrete(3)
+
+    def reset(self, *, seed=None, options=None):
+        self.state = np.array([0])
+        return self.state.astype(float), {}
+
+    def step(self, action):
+        self.state = self.state + 0.1 * (action - 1)
+        return self.state, 0, False, False, {}
+
+if "Creep-v0" not in gymnasium.registry:
+    gymnasium.register("Creep-v0", Creep)
+"""
+
+
+def test_a_real_state_that_begins_as_an_integer_and_an_input_that_is_held(write, solve):
+    write(CREEPING, "creep.py")
+    result = solve("""
+        state x in [-2, 2] cells 16
+        input a in {0, 1, 2}
+        plant gym "creep:Creep-v0" repeat 3
+        certify { risk = 0.2, horizon = 20 }
+        spec stay abs(x) <= 1
+    """)
+    assert result.controller.allowed([0.9]).tolist() == [[0], [1]]
+    env = runpy.run_path("creep.py")["Creep"]()
+    shield = bddabs.Shield(env, result.controller)
+    shield.reset()
+    states = [shield.step(action)[0][0] for action in [2, 0, 0] * 8]
+    assert states == pytest.approx([0.1, 0.2, 0.3, 0.4, 0.5, 0.6] + [0.6] * 18)
+
+
+@pytest.mark.parametrize("levels", ["{-1, 1}", "{0.5, 1}"])
+def test_a_level_that_is_no_action(write, solve, levels):
+    plant = "state x in [-2, 2] cells 4\nplant map { next x = 0.1*u }\nabstraction sound"
+    controller = solve(f"{plant}\ninput u in {levels}\nspec stay true").controller
+    env = runpy.run_path(write(CREEPING, "creep.py"))["Creep"]()
+    with pytest.raises(bddabs.UsageError, match=r"is not in Discrete\(3\)"):
+        bddabs.Shield(env, controller)

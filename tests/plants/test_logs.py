@@ -142,3 +142,43 @@ def test_thin_pairs_are_forbidden_and_named(write, solve):
 def test_a_bad_log_is_named(outcome, text, message):
     with pytest.raises(bddabs.FileError, match=message):
         outcome(text)
+
+
+CLOCKS = {
+    "time": lambda s: f"2024-02-28T23:59:{s:02}Z",
+    "Timestamp": lambda s: f"2024-02-28 23:59:{s:02}.500",
+    "time_s": str,
+    "tout": str,
+    "t": lambda s: f"00:00:{s:02}",
+    "elapsed": lambda s: f"{s} sec",
+    "Time": lambda s: f"0 days 00:00:{s:02}",
+}
+
+
+def timed(title, clock, rows=ROWS):
+    lines = (f"{clock(round(50 * t))},{x},{y},{u},{v}\n" for t, x, y, u, v in rows[:, 1:6].tolist())
+    return f"{title},x,y,u,v\n" + "".join(lines)
+
+
+@pytest.mark.parametrize("title", CLOCKS)
+def test_time_as_loggers_write_it(outcome, title):
+    assert outcome(timed(title, CLOCKS[title]) + "End of log\n") == outcome(INNER)
+
+
+@pytest.mark.parametrize("parting", ["\n", "x,y,u,v\n"])
+def test_runs_that_only_a_line_parts(outcome, parting):
+    header, *lines = csv("x,y,u,v", ROWS[:, 2:6]).splitlines(keepends=True)
+    runs = ("".join(lines[k : k + 6]) for k in range(0, len(lines), 6))
+    assert outcome(header + parting.join(runs)) == outcome(INNER)
+
+
+def test_a_time_that_cannot_be_followed_is_refused(outcome, cli):
+    with pytest.raises(bddabs.BddabsError, match="newest rows first, by its column 'time'"):
+        outcome(timed("time", CLOCKS["time"], ROWS[::-1]))
+    with pytest.raises(bddabs.BddabsError, match=r"line 2 has '1/2/24 0:0' for time.*ISO date"):
+        outcome(timed("time", "1/2/24 0:{}".format))
+    outcome(timed("% tout", str))
+    assert (
+        "The time is the column 'tout'. No column gives the episode."
+        in cli("synth", "problem.spec")[1]
+    )

@@ -13,6 +13,7 @@ import numpy as np
 from bddabs.core.arrays import Floats, Ints
 from bddabs.core.errors import SpecError, extra
 from bddabs.language.problem import Gym
+from bddabs.plants.black_box.actions import as_action
 from bddabs.plants.black_box.simulator import Recipe, Simulator
 
 
@@ -40,24 +41,21 @@ class GymSimulator(Simulator):
             raise self._refusal(
                 f"its state has {own.size} numbers, and the spec {len(recipe.states)}"
             )
-        # Never float32, which would round the state.
-        kind = np.int64 if own.dtype.kind in "iub" else np.float64
+        # Never float32, which would round the state; and `np.array([0])` may begin a real one.
+        kind = np.int64 if own.dtype.kind in "iub" and recipe.has_integer_states else np.float64
         self._as_state: Callable[[Floats], Any] = lambda x: x.astype(kind).reshape(own.shape)[()]
-        self._actions = self._action_table(gymnasium.spaces)
+        self._actions = self._action_table()
         self._episodes: list[Any] = []
 
     def _refusal(self, why: str) -> SpecError:
         return SpecError(f"{self._target.name} does not fit: {why}", self._target.place)
 
-    def _action_table(self, spaces: Any) -> dict[bytes, Any]:
+    def _action_table(self) -> dict[bytes, Any]:
         space, actions = self._env.action_space, {}
         if space.shape is None or np.prod(space.shape) != len(self.recipe.inputs.axes):
             raise self._refusal(f"the spec needs one input for each number of {space}")
         for u in self.recipe.inputs.table.T:
-            action = u.astype(space.dtype).reshape(space.shape)[()]
-            is_box = isinstance(space, spaces.Box) and space.dtype.kind == "f"
-            unchanged = is_box or (action == u.reshape(space.shape)).all()
-            if not (space.contains(action) and unchanged):
+            if (action := as_action(space, u)) is None:
                 raise self._refusal(f"the input {u.tolist()} is not in {space}")
             actions[u.tobytes()] = action
         return actions

@@ -36,7 +36,8 @@ class BlackBox(Plant):
         super().__init__(problem)
         self._resources = resources
         uncertain = tuple(d.name for d in problem.disturbances)
-        self._recipe = Recipe(target, problem.grid.names, problem.inputs, uncertain)
+        is_integer = not problem.grid.widths.any()
+        self._recipe = Recipe(target, problem.grid.names, problem.inputs, uncertain, is_integer)
         self._parcel = requests.Parcel(os.urandom(16).hex(), self._recipe)
         self._pool: ThreadPoolExecutor | None = None
         self._calls, self._seconds = 0, 0.0

@@ -29,6 +29,7 @@ class Recipe:
     states: tuple[str, ...]
     inputs: Inputs
     disturbances: tuple[str, ...]
+    has_integer_states: bool  # and no others
 
     @property
     def folder(self) -> Path:

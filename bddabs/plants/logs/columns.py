@@ -8,7 +8,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +16,29 @@ import numpy as np
 
 from bddabs.core.errors import FileError, did_you_mean
 
-Block = dict[str, Any]  # by the spec's names, `x'` for a next state, "episode" and "time"
+Block = dict[str, Any]  # by the spec's names, `x'` for a next state, "episode", "time", LINE
+
+LINE = "line of the file"
 
 _ROWS_AT_ONCE = 2**16
 _LINES_TO_SEARCH = 100
 _SEPARATORS = ",;\t| "
 _EPISODES = ("episode", "episodeid", "run", "runid", "trajectory", "traj", "trial")
-_TIMES = ("time", "t", "step")
+_TIMES = (
+    *(f"time{unit}" for unit in ("", "s", "sec", "ms", "min", "h")),
+    *(
+        "t",
+        "step",
+        "timestep",
+        "timestamp",
+        "stamp",
+        "datetime",
+        "tout",
+        "elapsed",
+        "seconds",
+        "date",
+    ),
+)
 _MATRICES = {  # NPZ arrays with a column for each name
     "states": ("states", "state", "x", "observations"),
     "inputs": ("inputs", "input", "u", "actions"),
@@ -42,6 +58,7 @@ class Columns:
     states: Sequence[str]
     inputs: Sequence[str]
     aliases: Mapping[str, str]
+    titles: dict[str, str] = field(default_factory=dict)  # of the columns that were matched
 
     def blocks(self) -> Iterator[Block]:
         try:
@@ -75,6 +92,8 @@ class Columns:
                 if found:
                     places[name] = found[0]
                     break
+        if strict and f"{self.states[0]}'" in places:  # each row is a step of its own
+            places.pop("time", None)
         return places
 
     def _require_all(self, places: Mapping[str, Any], titles: Sequence[str]) -> None:
@@ -103,7 +122,9 @@ class Columns:
                     number,
                     separator,
                     next(
-                        csv.reader([line.strip(" \n#")], delimiter=separator, skipinitialspace=True)
+                        csv.reader(
+                            [line.strip(" \n#%")], delimiter=separator, skipinitialspace=True
+                        )
                     ),
                 )
                 for number, line in enumerate(lines)
@@ -116,6 +137,7 @@ class Columns:
                 headers, key=lambda h: len(self._match(h[2], strict=False))
             )
             self._require_all(places := self._match(titles), titles)
+            self.titles.update({name: titles[k].strip() for name, k in places.items()})
             units = "".join(lines[first + 1 : first + 2]).split(separator)
             if not any(re.match(r"""[\s"]*[-+−]?[.,]?\d(?!\d*/)""", unit) for unit in units):
                 first += 1  # a row of units
@@ -153,6 +175,7 @@ class Columns:
                     if fits and _plain(array) in spellings and not set(names) & set(sources):
                         sources |= {name: (array, k) for k, name in enumerate(names)}
             self._require_all(sources, [*shapes])
+            self.titles.update({name: array for name, (array, _) in sources.items()})
             arrays = sorted({array for array, _ in sources.values()})
             if len({shapes[array][0] for array in arrays}) > 1:
                 raise ValueError(
@@ -172,7 +195,10 @@ def _numbers(
     frame = frame.dropna(how="all")
     if texts := [k for k in places.values() if frame[k].dtype.kind not in "fiub"]:
         frame = frame[frame[texts[0]].astype(str).str.strip() != titles[texts[0]].strip()]
-    block = {}
+    data = [k for name, k in places.items() if name not in ("episode", "time")]
+    if "time" in places:  # a footer has words there, and no data
+        frame = frame[frame[data].notna().any(axis=1)]
+    block = {LINE: frame.index.to_numpy(float)}
     for name, k in places.items():
         column = frame[k]
         if column.dtype.kind not in "fiub":
@@ -183,15 +209,27 @@ def _numbers(
             column = pandas.to_numeric(
                 words.str.replace(decimal, ".").str.replace("−", "-"), errors="coerce"
             )
+            wanted = "a number"
+            if name == "time" and column.isna().all():
+                column = _seconds(words.str.replace(decimal, "."))
+                wanted = "a number, a duration or an ISO date, such as 2024-01-31 12:00:05"
             if (wrong := column.isna() & words.notna()).any():
-                if name == "time":  # as a date, it says nothing that is used
-                    continue
                 row = wrong.idxmax()
                 raise ValueError(
-                    f"line {row + offset} has {words[row][:40]!r} for {name}, not a number"
+                    f"line {row + offset} has {words[row][:40]!r} for {name}, not {wanted}"
                 )
         block[name] = column.to_numpy(float, na_value=np.nan)
     return block
+
+
+def _seconds(words: Any) -> Any:
+    """From dates, or from durations such as 00:01:05 and 5 sec."""
+    import pandas
+
+    dates = pandas.to_datetime(words, format="ISO8601", utc=True, errors="coerce")
+    if dates.notna().any():
+        return (dates - pandas.Timestamp(0, tz="UTC")).dt.total_seconds()
+    return pandas.to_timedelta(words, errors="coerce").dt.total_seconds()
 
 
 def _header(stream: Any) -> tuple[tuple[int, ...], bool, Any]:

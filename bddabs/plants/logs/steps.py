@@ -7,8 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from bddabs.core.arrays import Bools, Floats, Ints
+from bddabs.core.errors import FileError
 from bddabs.language.problem import Log, Problem
-from bddabs.plants.logs.columns import Block, Columns
+from bddabs.plants.logs.columns import LINE, Block, Columns
 from bddabs.space.grid import InputAxis
 
 _OFF_LEVEL = 0.02  # of the gap between two levels: more than a log's rounding
@@ -35,6 +36,11 @@ class Steps:
         self.rows = 0
         self.trajectories = False
         self.skipped = dict.fromkeys(_SKIPPED, 0)
+
+    @property
+    def clocks(self) -> dict[str, str]:
+        """The titles of the columns that were taken as the time and the episode."""
+        return {name: self._columns.titles.get(name, "") for name in ("time", "episode")}
 
     def __iter__(self) -> Iterator[tuple[Ints, Ints]]:
         names, last = self._grid.names, None
@@ -74,8 +80,15 @@ class Steps:
             # A label that stands only on an episode's first row leaves the others blank.
             blank = episodes == "" if episodes.dtype.kind == "U" else episodes != episodes
             same &= (episodes[1:] == episodes[:-1]) | blank[1:]
-        if "time" in block:
-            gaps = np.diff(block["time"])
+        # Where nothing else parts two runs, an empty line or a repeated header does.
+        clock = block.get("time", None if "episode" in block else block.get(LINE))
+        if clock is not None:
+            gaps = np.diff(clock)
+            if self._beat is None and (same & (gaps < 0)).sum() > (same & (gaps > 0)).sum():
+                raise FileError(
+                    f"{self.path} has its newest rows first, by its column "
+                    f"'{self.clocks['time']}'; sort it oldest first"
+                )
             if self._beat is None and (onward := same & (gaps > 0)).any():
                 self._beat = float(np.median(gaps[onward]))
             regular = np.abs(gaps / (self._beat or np.nan) - 1) <= _OFF_BEAT

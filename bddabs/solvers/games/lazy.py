@@ -27,13 +27,19 @@ def solve_lazily(objective: Objective, relation: SampledRelation, progress: Prog
             if objective.shortfall(strategy):
                 return strategy
             finished = relation.reached[-1]
-            moves = cheapest(universe, strategy.moves, problem.cost)
-            served = universe.engine.and_exists(universe.input_levels, moves, finished)
+            if problem.shields:  # so that an agent has every safe input, and not just one
+                moves, served = strategy.moves, finished
+            else:
+                moves = cheapest(universe, strategy.moves, problem.cost)
+                served = universe.engine.and_exists(universe.input_levels, moves, finished)
             moves &= universe.valid(Role.MEMORY) & ~served
             if moves == universe.engine.false:
                 return replace(strategy, moves=strategy.moves & finished)
-            wanted = _picks(moves, relation)
-            few = universe.count(wanted, *PAIR) < _FEW * problem.grid.size
+            if problem.shields:
+                wanted, few = universe.engine.exists(universe.memory_levels, moves), False
+            else:
+                wanted = _picks(moves, relation)
+                few = universe.count(wanted, *PAIR) < _FEW * problem.grid.size
             if few and problem.cost is None:
                 sure = objective.solve(_among(Arena.of(relation), finished), progress)
                 if sure.winning == strategy.winning:
