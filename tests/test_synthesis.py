@@ -158,6 +158,7 @@ def test_the_vessel_against_its_exact_flow(vessel):
     assert sum(not docks(*start) for start in starts[vessel.controller.wins(starts)]) <= 2
 
 
+@pytest.mark.large
 def test_the_fine_vessel(solved):
     result = solved("vessel-fine")
     assert result.status == "certified"

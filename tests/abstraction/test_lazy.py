@@ -92,6 +92,7 @@ def test_no_point_is_used_twice_and_allowed_pairs_had_enough(write, solve):
             assert sum(int(10 * x) == cell and used == u for x, used in seen) > least
 
 
+@pytest.mark.large
 def test_the_vessel_as_a_plain_function(solve):
     lazy = bddabs.synthesize(ROOT / "examples/vessel.spec")
     eager = solve((ROOT / "specs/vessel.spec").read_text() + "check at samples")

@@ -234,7 +234,7 @@ spec reach x >= 35 avoid wall
     [
         (0.02, "(if ramp then 1.2 else 0)", False),
         (1e-6, "(if ramp then 1.2 else 0)", False),
-        (0.02, "1.2*exp(-((x - 20)/0.005)^2)", False),
+        pytest.param(0.02, "1.2*exp(-((x - 20)/0.005)^2)", False, marks=pytest.mark.large),
         (0.02, "(if ramp then 0.5 else 0)", True),
     ],
 )

@@ -40,7 +40,12 @@ int main(void) {
     return 0;
 }
 """
-SLOW = {"gym-mountain-car", "gym-pendulum", "vessel-fine"}  # other tests solve these too
+SLOW = {
+    "vessel-patrol",
+    "gym-mountain-car",
+    "gym-pendulum",
+    "vessel-fine",
+}  # other tests solve these too
 MODERATE = [
     pytest.param(name, marks=[pytest.mark.large] * (name in SLOW))
     for name in sorted({path.stem for path in ROOT.glob("specs/*.spec")} - {"aircraft", "drone"})

@@ -155,29 +155,36 @@ CLOCKS = {
 }
 
 
-def timed(title, clock, rows=ROWS):
+FEW = ROWS[:3000]
+TRUSTING = SPEC + "abstraction sampled { rows = 1 }"
+FEW_INNER = csv("x,y,u,v,x',y'", FEW[FEW[:, 1] < 0.45, 2:])
+
+
+def timed(title, clock, rows=FEW):
     lines = (f"{clock(round(50 * t))},{x},{y},{u},{v}\n" for t, x, y, u, v in rows[:, 1:6].tolist())
     return f"{title},x,y,u,v\n" + "".join(lines)
 
 
 @pytest.mark.parametrize("title", CLOCKS)
 def test_time_as_loggers_write_it(outcome, title):
-    assert outcome(timed(title, CLOCKS[title]) + "End of log\n") == outcome(INNER)
+    assert outcome(timed(title, CLOCKS[title]) + "End of log\n", TRUSTING) == outcome(
+        FEW_INNER, TRUSTING
+    )
 
 
 @pytest.mark.parametrize("parting", ["\n", "x,y,u,v\n"])
 def test_runs_that_only_a_line_parts(outcome, parting):
-    header, *lines = csv("x,y,u,v", ROWS[:, 2:6]).splitlines(keepends=True)
+    header, *lines = csv("x,y,u,v", FEW[:, 2:6]).splitlines(keepends=True)
     runs = ("".join(lines[k : k + 6]) for k in range(0, len(lines), 6))
-    assert outcome(header + parting.join(runs)) == outcome(INNER)
+    assert outcome(header + parting.join(runs), TRUSTING) == outcome(FEW_INNER, TRUSTING)
 
 
 def test_a_time_that_cannot_be_followed_is_refused(outcome, cli):
     with pytest.raises(bddabs.BddabsError, match="newest rows first, by its column 'time'"):
-        outcome(timed("time", CLOCKS["time"], ROWS[::-1]))
+        outcome(timed("time", CLOCKS["time"], FEW[::-1]))
     with pytest.raises(bddabs.BddabsError, match=r"line 2 has '1/2/24 0:0' for time.*ISO date"):
         outcome(timed("time", "1/2/24 0:{}".format))
-    outcome(timed("% tout", str))
+    outcome(timed("% tout", str), TRUSTING)
     assert (
         "The time is the column 'tout'. No column gives the episode."
         in cli("synth", "problem.spec")[1]

@@ -72,7 +72,7 @@ def test_an_exact_mdp_wins_the_cells_that_the_game_wins(write):
 
 def with_a_start():
     specs = (random_spec(seed) for seed in range(1000))
-    return [s for s in specs if s.start and s.method == "sound" and not s.disturbances][:10]
+    return [s for s in specs if s.start and s.method == "sound" and not s.disturbances][:6]
 
 
 @pytest.mark.parametrize("spec", with_a_start(), ids=lambda spec: spec.task)

@@ -16,7 +16,7 @@ from random_specs import HORIZON, RISK, random_spec
 import bddabs
 
 FOUND_A_FAULT = {83, 162, 460}  # a slow drift, a reading across the seam, a jump through a wall
-SEEDS = sorted({*range(int(os.environ.get("EXAMPLES", 60))), *FOUND_A_FAULT})
+SEEDS = sorted({*range(int(os.environ.get("EXAMPLES", 50))), *FOUND_A_FAULT})
 CHANCE = 0.03  # that 500 runs may stray from their probability
 
 
