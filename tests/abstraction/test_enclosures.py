@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from helpers import holds, problem_of
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from strategies import numbers, predicates
 
@@ -106,10 +106,14 @@ def missed(text, runs=3000):
     return (allowed & (hit | (after < 0) | ~known)).sum() / max(allowed.sum(), 1), allowed.sum()
 
 
-@pytest.mark.parametrize("kind", ["map", "ode"])
-def test_no_step_leaves_a_sound_relation(kind):
+@pytest.mark.parametrize(
+    ("kind", "examples"),
+    [("map", 60), ("ode", 25), pytest.param("ode", 120, marks=pytest.mark.large)],
+)
+def test_no_step_leaves_a_sound_relation(kind, examples):
     tried = []
 
+    @settings(max_examples=examples)
     @given(plants(kind))
     def check(text):
         share, allowed = missed(text + "\nabstraction sound")

@@ -45,7 +45,7 @@ SLOW = {
     "gym-mountain-car",
     "gym-pendulum",
     "vessel-fine",
-}  # other tests solve these too
+}
 MODERATE = [
     pytest.param(name, marks=[pytest.mark.large] * (name in SLOW))
     for name in sorted({path.stem for path in ROOT.glob("specs/*.spec")} - {"aircraft", "drone"})

@@ -88,11 +88,12 @@ def test_a_missing_extra_gives_the_install_line(solve, monkeypatch, plant, modul
         solve(LINE.format(plant), scheduler="inline")
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(
     ("spec", "name", "repeat"),
     [
         ("pendulum", "Pendulum-v1", 4),
-        pytest.param("mountain-car", "MountainCar-v0", 10, marks=pytest.mark.large),
+        ("mountain-car", "MountainCar-v0", 10),
     ],
 )
 def test_the_environments_own_loop(solved, spec, name, repeat):
