@@ -156,3 +156,8 @@ spec stay true
 def test_a_reading_across_the_seam(method):
     share, allowed = missed(f"{SEAM}abstraction {method}", 50_000)
     assert (share <= (0 if method == "sound" else 1e-4), allowed > 30_000) == (True, True)
+
+
+def test_a_shift_of_over_half_a_turn_across_the_seam():
+    text = SEAM.replace("cells 12", "cells 12 periodic").replace("0.1*th", "0.2*exp(th)")
+    assert missed(f"{text}abstraction sound", 50_000) == (0, 50_000)

@@ -74,7 +74,7 @@ class MapTable(Table):
             for role in ("box", "rate") if k in self._group.shifted else ("box",):
                 low, high = box_of(axis.variable, role)
                 turns = 0.0
-                if axis.periodic and role == "box":  # the shorter way round
+                if axis.periodic and k not in self._group.shifted:  # the shorter way round
                     turns = axis.span * np.rint((hull[low] - other[low]) / axis.span)
                 hull[low] = np.minimum(hull[low], other[low] + turns)
                 hull[high] = np.maximum(hull[high], other[high] + turns)
