@@ -22,7 +22,6 @@ from bddabs.core.resources import Resources
 from bddabs.formats.drn import read_drn, write_drn
 from bddabs.formats.hoa import hoa_text, parse_hoa
 from bddabs.language.edits import Editor
-from bddabs.language.named_files import require_not_an_input
 from bddabs.language.problem import Certify, Problem
 from bddabs.language.reader import load_problem, read_problem
 from bddabs.language.requirements import BuchiAutomaton
@@ -94,15 +93,15 @@ def check(
     `policy` is a file to write: a certified controller for a spec, and else a CSV table. `drn` is a
     file for a spec's MDP. `resources` are as for `synthesize`.
     """
-    given, path = Resources.of(**resources), Path(model)
+    outputs = [policy, drn, *resources.pop("outputs", ())]
+    given, path = Resources.of(outputs=outputs, **resources), Path(model)
     tasks = [task for task in (ltl, ltlf, hoa) if task is not None]
     from_file = path.suffix.lower() == ".drn"
     if len(tasks) > 1 or (from_file and not tasks):
         raise UsageError("give one task: --ltl FORMULA, --ltlf FORMULA or --hoa FILE")
     if (from_file and drn) or (hoa and policy and not from_file):
         raise UsageError("--write-drn needs a spec, and a spec's controller cannot come from --hoa")
-    outputs = [Path(output) for output in (policy, drn) if output]
-    for output in outputs:
+    for output in given.outputs:
         require_writable(output, path, Path(hoa or path))
     with given.memory_limit():
         automaton = None if hoa is None else parse_hoa(read_source(Path(hoa)).text, str(hoa))
@@ -117,8 +116,6 @@ def check(
                     task, atoms = formula_task(ltl, ltlf)
             return _check_file(path, task, atoms, words, policy, given.progress)
         problem = load_problem(path, given.progress)
-        for output in outputs:
-            require_not_an_input(output, problem.source)
         if automaton:
             problem = _with_automaton(problem, automaton, words)
         elif tasks:
@@ -195,9 +192,9 @@ def _check_spec(
         if model.is_exact and not (policy or model.needs_audit):
             optimum, odds = solver.optimum(solver.monitored.starts)
             evidence = Evidence(exact=odds)
-            checked = Checked(
-                decide(evidence), report_of(job, model, evidence, odds) | optimum.facts()
-            )
+            guarantee = decide(evidence)
+            report = guarantee.facts() | report_of(job, model, evidence, odds)
+            checked = Checked(guarantee, report | optimum.facts())
         else:
             if model.is_exact and not policy:
                 audit = Certify(_AUDIT_RISK, horizon=problem.horizon)

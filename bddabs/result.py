@@ -48,6 +48,7 @@ class Result:
     ) -> Result:
         guarantee, nodes = decide(evidence), controller and len(controller.diagram.level)
         report = {
+            **guarantee.facts(),
             **report_of(job, abstraction, evidence, solution.odds),
             "controller_nodes": nodes,
             "winning_cells": solution.universe.count(solution.winning, Role.STATE),

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bddabs.abstraction.sampled.points import Distribution
+from bddabs.core.files import require_writable
 from bddabs.core.progress import Progress
 from bddabs.core.resources import Resources
 from bddabs.core.seeds import branch, root_seed
+from bddabs.language.named_files import require_not_an_input
 from bddabs.language.problem import Problem
 from bddabs.plants import open_plant
 from bddabs.plants.base import Plant
@@ -48,7 +50,11 @@ def open_job(
 ) -> Iterator[Job]:
     """Its plant is open until the `with` block ends."""
     root_seed(seed)
+    for output in resources.outputs:
+        require_not_an_input(output, problem.source)
     with resources.progress.stage("automaton"):
         task = compile_task(problem)
     with open_plant(problem, resources) as plant:
+        for output in resources.outputs:
+            require_writable(output, *plant.files())
         yield Job(problem, task, plant, resources, seed, distribution)

@@ -35,9 +35,10 @@ def from_log(problem: Problem, steps: Steps, universe: Universe, progress: Progr
     keys, counts = _counted(keys, counts, waiting)
     if not len(keys):
         skipped = (f", {n:,} {why}" for why, n in steps.skipped.items() if n)
-        raise FileError(
-            f"{steps.path} shows no usable step: it has {steps.rows:,} rows{''.join(skipped)}"
-        )
+        message = f"{steps.path} shows no usable step: it has {steps.rows:,} rows{''.join(skipped)}"
+        if steps.trajectories and steps.clocks["episode"] and not steps.clocks["time"]:
+            message += ". If its runs are interleaved, it needs a column for the time"
+        raise FileError(message)
 
     owners, successors = np.divmod(keys, outcomes)
     pairs, firsts = np.unique(owners, return_index=True)

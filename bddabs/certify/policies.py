@@ -1,4 +1,4 @@
-"""A user's policy: a function, a class with memory, a network or a controller."""
+"""A user's policy: a function, a class with memory or a controller."""
 
 from __future__ import annotations
 
@@ -13,8 +13,7 @@ import numpy as np
 
 from bddabs.control.controller import Controller
 from bddabs.core.arrays import Floats, Ints
-from bddabs.core.errors import BddabsError, FileError, UsageError, extra
-from bddabs.language.problem import Problem
+from bddabs.core.errors import BddabsError, UsageError
 from bddabs.plants.black_box.python import load_function
 from bddabs.plants.black_box.simulator import own_words
 
@@ -81,10 +80,8 @@ def law_of(policy: Any, batched: bool) -> Law:
     return LawWithMemory(make, batched=batched)
 
 
-def load_policy(policy: str | os.PathLike[str], problem: Problem, batched: bool) -> Law:
-    """From "file.py:function" or "network.onnx"."""
-    if Path(policy).suffix.lower() == ".onnx":
-        return Law(_network(Path(policy), problem), batched=True)
+def load_policy(policy: str | os.PathLike[str], batched: bool) -> Law:
+    """From "file.py:function"."""
     file, _, name = str(policy).rpartition(":")
     if not (file and name.isidentifier()):
         raise UsageError(f"a policy is FILE.py:function, FILE.onnx or FILE.ctl, not '{policy}'")
@@ -105,28 +102,3 @@ def law_of_controller(controller: Controller) -> Law:
     if controller.layout.memory.size > 1:
         raise UsageError("a controller with memory needs a spec with its own states and inputs")
     return Law(lambda states: controller.lookup(states).inputs, batched=True)
-
-
-def _network(path: Path, problem: Problem) -> Act:
-    """Its first output has the input values, or else a score for each input."""
-    runtime = extra("onnxruntime", "onnx")
-    try:
-        session = runtime.InferenceSession(str(path), providers=["CPUExecutionProvider"])
-        (port,) = session.get_inputs()
-    except Exception as error:
-        raise FileError(f"{path} is not an ONNX network with one input: {error}") from error
-    kind, inputs = np.float64 if "double" in port.type else np.float32, problem.inputs
-
-    def answer(states: Floats) -> Any:
-        return session.run(None, {port.name: states.astype(kind)})[0]
-
-    def act(states: Floats) -> Any:
-        if len(port.shape) == 1 or port.shape[0] == 1:  # it takes one state at a time
-            outputs = np.array([answer(x.reshape([*port.shape[:-1], -1])) for x in states])
-        else:
-            outputs = answer(states)
-        outputs = outputs.reshape(len(states), -1)
-        scores = outputs.shape[1] == inputs.size != len(inputs.axes)
-        return inputs.table.T[outputs.argmax(axis=1)] if scores else outputs
-
-    return act

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from bddabs.abstraction.base import Abstraction
 from bddabs.abstraction.job import Job
 from bddabs.certify.guarantee import Evidence, decide
 from bddabs.solvers.base import Odds
+from bddabs.space.expressions import Evaluator
 from bddabs.tasks.task import Acceptance
 
 
@@ -15,14 +18,26 @@ def report_of(
     job: Job, abstraction: Abstraction, evidence: Evidence, odds: Odds | None
 ) -> dict[str, Any]:
     return {
-        **decide(evidence).facts(),
         **job.problem.facts(),
         **abstraction.facts(),
         **(probabilities(odds, evidence) if odds else {}),
         "integrator": job.plant.facts() if job.problem.certify else {},
+        **unreachable_avoid(job),
         "seed": job.given_seed,
         "seconds": job.progress.seconds,
     }
+
+
+def unreachable_avoid(job: Job) -> dict[str, str]:
+    """An environment may move a run on before its state is seen, as CliffWalking's cliff does."""
+    problem = job.problem
+    if problem.avoid is None or (rows := job.plant.known_chances()) is None:
+        return {}
+    avoided = Evaluator(problem.grid.variables, [problem.avoid.predicate])
+    (begins,), (ends,) = avoided(rows[:, 0]), avoided(rows[:, 2])
+    if np.any(np.logical_not(begins) & ends & (rows[:, 3] > 0)):
+        return {}
+    return {"unreachable_avoid": problem.avoid.text}
 
 
 def probabilities(odds: Odds, evidence: Evidence) -> dict[str, Any]:

@@ -16,13 +16,14 @@ from bddabs.abstraction.job import Job, open_job
 from bddabs.abstraction.markov import MarkovModel
 from bddabs.abstraction.mdp import require_fits
 from bddabs.abstraction.ordering import plain_universe
-from bddabs.certify.certificate import Certificate
+from bddabs.certify.certificate import Certificate, runs_needed
 from bddabs.certify.certifier import Certifier
 from bddabs.certify.closed_loop import BROKEN, ClosedLoop, Decide, Driver
 from bddabs.certify.guarantee import Evidence, Guarantee, decide
 from bddabs.certify.judges import Ending, Seen
+from bddabs.certify.networks import Network
 from bddabs.certify.policies import Law, law_of, law_of_controller, load_policy
-from bddabs.certify.reporting import report_of
+from bddabs.certify.reporting import report_of, unreachable_avoid
 from bddabs.certify.simulation import Trajectory
 from bddabs.certify.steered import Steered
 from bddabs.control.controller import Controller
@@ -70,25 +71,34 @@ def verify(
     policy: Callable[..., Any] | Controller | str | os.PathLike[str],
     *,
     batched: bool = False,
+    observe: str | None = None,
+    actions: str | None = None,
     seed: int = 0,
     **resources: Any,
 ) -> Verified:
     """`policy` is a function from a state to input values (from a batch, if `batched`), a class of
     such functions with memory, a controller, or the name of one: "file.py:function",
-    "network.onnx" or "file.ctl"."""
+    "network.onnx" or "file.ctl". For a network, `observe` has the expressions that it takes, and
+    `actions` what its output means, where that is not plain."""
+    is_network = isinstance(policy, str | os.PathLike) and Path(policy).suffix.lower() == ".onnx"
+    if (observe or actions) and not is_network:
+        raise UsageError("--observe and --actions are for an ONNX network")
     given = Resources.of(**resources)
     with given.memory_limit():
         problem = load_problem(spec, given.progress).with_runs()
-        loaded = _loaded(policy, problem, batched)
         with open_job(problem, given, seed) as job:
-            found = _Verification(job, loaded).verified()
-    return replace(found, report=found.report | problem.facts())
+            facts = problem.facts() | unreachable_avoid(job)
+            if is_network:
+                network = Network(Path(str(policy)), job.plant, observe, actions)
+                policy, batched, facts["network"] = network, True, network.reading
+            found = _Verification(job, _loaded(policy, problem, batched)).verified()
+    return replace(found, report=found.report | facts)
 
 
 def _loaded(policy: Any, problem: Problem, batched: bool) -> Law | Controller:
     if isinstance(policy, str | os.PathLike):
         if Path(policy).suffix.lower() != ".ctl":
-            return load_policy(policy, problem, batched)
+            return load_policy(policy, batched)
         policy = load_controller(policy)
     if not isinstance(policy, Controller):
         return law_of(policy, batched)
@@ -166,14 +176,16 @@ class _Verification:
             if problem.start or not guarantee.succeeded:
                 why = guarantee.reason or "a run from the start set fails"
                 evidence = replace(evidence, refutation=why)
+        guarantee = decide(evidence)
         report = {
+            **guarantee.facts(),
             **report_of(job, self._model, evidence, prospect.odds if problem.by_chance else None),
             "holding_cells": int(prospect.holds.sum()),
             "has_model": self._table is not None,
             "steps": self._driver.bound,
             "counterexample": run and run.as_data(),
         }
-        return Verified(decide(evidence), prospect.holds.reshape(problem.grid.shape), run, report)
+        return Verified(guarantee, prospect.holds.reshape(problem.grid.shape), run, report)
 
     def _by_model(self, table: PolicyTable) -> _Prospect:
         problem, starts = self._job.problem, self._monitored.starts
@@ -223,10 +235,11 @@ class _Verification:
         starts = starts_of(problem, cells.take, len(cells))
         with self._job.progress.stage("search"):
             for kind in kinds:
-                loop, runs = copy.copy(self._loops[kind]), _SEARCH_RUNS
+                loop = copy.copy(self._loops[kind])
+                runs = min(_SEARCH_RUNS, runs_needed(self._certifier.settings))
                 if longer and problem.endless:
                     loop.steps *= _LONGER
-                    runs = _LONG_RUNS
+                    runs = min(_LONG_RUNS, runs)
                 size = min(runs, _SEARCH_BATCH, loop.plant.runs_at_once)
                 for done in range(0, runs, size):
                     self._job.progress.advance(done, runs)

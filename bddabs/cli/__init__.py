@@ -9,7 +9,6 @@ import argparse
 import contextlib
 import gc
 import json
-import os
 import re
 import sys
 from collections.abc import Sequence
@@ -25,6 +24,7 @@ from bddabs.cli import (
     learn,
     lookup,
     plot,
+    process,
     report,
     simulate,
     synth,
@@ -68,9 +68,12 @@ def parser() -> argparse.ArgumentParser:
     return root
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-    words = sys.argv[1:] if argv is None else argv
+def main(words: Sequence[str] | None = None) -> int:
+    """Without `words`, it is the whole process."""
+    if words is None:
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+        process.begin()
+        return process.end(main(sys.argv[1:]))
     # A leading space keeps argparse from taking the state -1,2 for an option.
     arguments = parser().parse_args([f" {w}" if _NEGATIVE.match(w) else w for w in words])
     # A file that goes to standard output has it to itself.
@@ -92,9 +95,10 @@ def _run(arguments: argparse.Namespace) -> int:
         print("interrupted", file=sys.stderr)
         return 130
     except BrokenPipeError:  # as in `bddabs simulate ... | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        process.discard(sys.stdout.fileno())
         return 141
     print(f"error: {failure}", file=sys.stderr)
     if arguments.json:
-        print(json.dumps({"status": "error", "error": str(failure)}))
+        with contextlib.suppress(BddabsError, BrokenPipeError):  # which the message has said
+            print(json.dumps({"status": "error", "error": str(failure)}), flush=True)
     return failure.exit_status

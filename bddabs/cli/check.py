@@ -30,21 +30,14 @@ def run(arguments: Namespace) -> int:
     from bddabs.checking import check, write_hoa
     from bddabs.cli.summary import print_rows
     from bddabs.control.headline import headline
-    from bddabs.core.files import require_writable
-    from bddabs.language.named_files import require_not_an_input
-    from bddabs.language.syntax import read_source
     from bddabs.report.wording import chance_rows
 
-    if arguments.write_hoa:
-        require_writable(arguments.write_hoa, arguments.spec)
-        if arguments.spec.is_file() and arguments.spec.suffix.lower() != ".drn":
-            require_not_an_input(arguments.write_hoa, read_source(arguments.spec))
     if arguments.write_hoa and not arguments.ltl:
         raise UsageError("--write-hoa needs the formula as --ltl")
     with job(arguments) as options:
         task = {name: getattr(arguments, name) for name in ("ltl", "ltlf", "hoa")}
         files = {"policy": arguments.output, "drn": arguments.write_drn}
-        found = check(arguments.spec, **task, **files, **options)
+        found = check(arguments.spec, **task, **files, outputs=[arguments.write_hoa], **options)
         if arguments.write_hoa:
             write_hoa(arguments.ltl, arguments.write_hoa)
     report, good = found.report, found.guarantee.succeeded

@@ -43,9 +43,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from bddabs.control.storage import load_controller
-    from bddabs.core.files import require_ours, require_writable
-    from bddabs.formats.exports import c, export_controller
-    from bddabs.formats.exports.text import legend_of
+    from bddabs.core.files import require_writable
+    from bddabs.formats.exports import c, export_controller, require_our_export
 
     if arguments.self_test and arguments.to != "c":
         raise UsageError("--self-test goes with --to c")
@@ -54,8 +53,8 @@ def run(arguments: Namespace) -> int:
         f"{arguments.controller.stem}_controller{_SUFFIXES[arguments.to]}"
     )
     require_writable(output, arguments.controller)
-    if not (arguments.output or legend_of(output).exists()):
-        require_ours(output)
+    if not arguments.output:
+        require_our_export(arguments.to, output)
     if arguments.self_test:
         c.self_test_of(output)
     controller = load_controller(arguments.controller)

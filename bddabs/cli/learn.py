@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> int:
         name: value for name in _SETTINGS if (value := getattr(arguments, name)) is not None
     }
     with job(arguments) as options:
-        result = learn(arguments.spec, **settings, **options)
+        result = learn(arguments.spec, **settings, outputs=[output, arguments.curve], **options)
     if arguments.curve:
         curves = {result.report["abstraction"]["method"]: [result.report["curve"]]}
         series.plot_curves(curves, arguments.curve)

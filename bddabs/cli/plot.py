@@ -7,11 +7,10 @@ from __future__ import annotations
 
 import contextlib
 import json
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from bddabs.cli.states import add_starts, read_state
+from bddabs.cli.states import add_starts, read_state, running_the_plant
 from bddabs.core.errors import UsageError
 
 
@@ -45,7 +44,7 @@ def run(arguments: Namespace) -> int:
         if not equals:
             raise UsageError(f"--at takes NAME=VALUE, not '{setting}'")
         (fixed[name.strip()],) = read_state(value, [name])
-    with contextlib.redirect_stdout(sys.stderr):  # a plant may print
+    with running_the_plant(controller) if arguments.starts else contextlib.nullcontext():
         figures.plot(
             controller,
             output,

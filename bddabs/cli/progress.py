@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -47,13 +48,19 @@ class _Shown(Progress):
 class _Lines(_Shown):
     def __init__(self) -> None:
         super().__init__()
-        self._last = time.monotonic()
+        self._latest: dict[str, str] = {}
 
     def show(self, stage: str, done: int, total: int | None) -> None:
-        words = self._words(stage, done, total)
-        if words and time.monotonic() - self._last > _SECONDS_BETWEEN_LINES:
-            self._last = time.monotonic()
-            print(f"{stage}: {words}", file=sys.stderr)
+        self._latest[stage] = self._words(stage, done, total)
+
+    def print_until(self, ended: threading.Event) -> None:
+        """In a thread of its own, so that a stage speaks even while it does not advance."""
+        while not ended.wait(_SECONDS_BETWEEN_LINES):
+            stage = self.current or self.latest
+            words = self._latest.get(stage) or "working"
+            print(
+                f"{stage}: {words} (at {duration(time.monotonic() - self._began)})", file=sys.stderr
+            )
 
 
 class _Bar(_Shown):
@@ -70,7 +77,12 @@ class _Bar(_Shown):
 @contextmanager
 def shown_progress() -> Iterator[Progress]:
     if not sys.stderr.isatty():
-        yield _Lines()
+        lines, ended = _Lines(), threading.Event()
+        threading.Thread(target=lines.print_until, args=[ended], daemon=True).start()
+        try:
+            yield lines
+        finally:
+            ended.set()
         return
     import rich.console
     import rich.progress
@@ -79,6 +91,7 @@ def shown_progress() -> Iterator[Progress]:
         rich.progress.SpinnerColumn(),
         "{task.description:<8}",
         rich.progress.BarColumn(16),
+        rich.progress.TimeElapsedColumn(),
         "{task.fields[words]}",
         console=rich.console.Console(stderr=True),
         transient=True,

@@ -7,11 +7,10 @@ from __future__ import annotations
 
 import contextlib
 import json
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from bddabs.cli.states import add_starts, read_state
+from bddabs.cli.states import add_starts, read_state, running_the_plant
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,9 +28,10 @@ def run(arguments: Namespace) -> int:
     output = arguments.output or Path(f"{arguments.controller.stem}.html")
     if not arguments.output:
         require_ours(output, ": controller report</title>")
-    names = load_controller(arguments.controller).grid.names
-    starts = [read_state(text, names) for text in arguments.starts]
-    with contextlib.redirect_stdout(sys.stderr):  # a plant may print
+    controller = load_controller(arguments.controller)
+    starts = [read_state(text, controller.grid.names) for text in arguments.starts]
+    running = running_the_plant(controller, "--no-runs leaves it alone.")
+    with contextlib.nullcontext() if arguments.no_runs else running:
         write_report(
             arguments.controller, output, starts=[] if arguments.no_runs else starts or None
         )

@@ -22,14 +22,10 @@ def add_output(parser: ArgumentParser) -> None:
 
 def output_of(arguments: Namespace) -> Path:
     from bddabs.core.files import Format, require_ours
-    from bddabs.language.named_files import require_not_an_input
-    from bddabs.language.syntax import read_source
 
-    output = arguments.output or Path(f"{arguments.spec.stem}.ctl")
-    if not arguments.spec.is_fifo():  # which can be read only once
-        require_not_an_input(output, read_source(arguments.spec))
-    if not arguments.output:
-        require_ours(output, Format.mark)
+    if arguments.output:
+        return Path(arguments.output)
+    require_ours(output := Path(f"{arguments.spec.stem}.ctl"), Format.mark)
     return output
 
 

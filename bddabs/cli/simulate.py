@@ -37,10 +37,10 @@ def run(arguments: Namespace) -> int:
         trajectory = simulate(
             controller, start, steps=arguments.steps, spec=arguments.spec, seed=arguments.seed
         )
-    if arguments.plot:
-        from bddabs.report import drawing, series
+        if arguments.plot:
+            from bddabs.report import drawing, series
 
-        drawing.save(series.signals(controller, trajectory), arguments.plot)
+            drawing.save(series.signals(controller, trajectory), arguments.plot)
     states, inputs = trajectory.states.tolist(), trajectory.inputs.tolist()
     if arguments.json:
         print(json.dumps(trajectory.as_data()))

@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> int:
 
         drawing.require_picture(arguments.plot)
     with job(arguments, output.parent) as options:
-        result = synthesize(arguments.spec, **options)
+        result = synthesize(arguments.spec, outputs=[output, arguments.plot], **options)
         found = result.explain(_SECONDS_TO_EXPLAIN)
     status = finish(arguments, result, found, output)
     if arguments.plot:

@@ -19,16 +19,26 @@ def configure(parser: ArgumentParser) -> None:
         "--policy", required=True, help="FILE.py:function, FILE.py:Class, FILE.onnx or FILE.ctl"
     )
     parser.add_argument("--batched", action="store_true", help="the function takes (batch, n)")
+    parser.add_argument(
+        "--observe", metavar="EXPRESSIONS", help='what a network takes, as in "cos(a), sin(a), w"'
+    )
+    parser.add_argument(
+        "--actions",
+        metavar="MEANING",
+        help="of a network's output: values, scaled, indices, scores or joint-scores",
+    )
 
 
 def run(arguments: Namespace) -> int:
     from bddabs.certify.verification import verify
     from bddabs.cli.summary import print_rows
     from bddabs.control.headline import headline
+    from bddabs.core.streams import output_to_errors
     from bddabs.report.wording import chance_rows
 
-    with job(arguments) as options:
-        found = verify(arguments.spec, arguments.policy, batched=arguments.batched, **options)
+    settings = {name: getattr(arguments, name) for name in ("batched", "observe", "actions")}
+    with job(arguments) as options, output_to_errors():
+        found = verify(arguments.spec, arguments.policy, **settings, **options)
     report, good = found.report, found.guarantee.succeeded
     if arguments.json:
         print(json.dumps(report))

@@ -13,7 +13,8 @@ class Progress:
     def __init__(self) -> None:
         self.seconds: dict[str, float] = {}
         self.latest = ""  # the stage that advanced last
-        self.check: Callable[[], None] = lambda: None  # may stop the job by raising
+        # Given the bytes that the job is about to take, it may stop the job by raising.
+        self.check: Callable[[float], None] = lambda more: None
         self.plant_calls = 0
         self._position: tuple[int, int | None] = 0, None
         self._stages: list[str] = []
@@ -21,6 +22,11 @@ class Progress:
 
     def show(self, stage: str, done: int, total: int | None) -> None:
         """Called as `stage` begins and as it advances; `total` is None where it is unknown."""
+
+    @property
+    def current(self) -> str:
+        """The innermost stage that has not ended, if any."""
+        return "".join(self._stages[-1:])
 
     def advance(self, done: int, total: int | None = None) -> None:
         if self._stages:
@@ -30,7 +36,7 @@ class Progress:
     def called(self, count: int) -> None:
         """Count calls of the plant, from any thread."""
         self.plant_calls += count
-        self.check()
+        self.check(0)
         self.show(self.latest, *self._position)
 
     @contextmanager

@@ -43,7 +43,7 @@ class Shield(Wrapper):
                     f"the controller's input {u.tolist()} is not in {env.action_space}"
                 )
         self._repeat = 1
-        if controller.report["plant"] == "Gym":
+        if controller.report["plant"] == "Gym":  # a stored report need not have `repeat`
             self._repeat = cast(Gym, read_problem(controller.source).plant).repeat
         if controller.report["status"] != "proved":
             from bddabs.certify.shields import require_shield_certificate  # slow to import

@@ -22,8 +22,9 @@ class TaskWrapper(Wrapper):
     """Replaces the reward by the task's, and ends an episode when the task is done or lost.
 
     `labels(observation)` gives the atoms that are true. The task is an `ltlf` or `ltl` formula, or
-    the file of a reward `machine`. An observation becomes a dictionary, with the automaton's state
-    one-hot. For `ltl`, the action space must be discrete, and gains the epsilon moves.
+    the file of a reward `machine`. An observation becomes a dictionary, unless it is one, and gains
+    the automaton's state, one-hot. For `ltl`, the action space must be discrete, and gains the
+    epsilon moves.
     """
 
     def __init__(
@@ -49,7 +50,11 @@ class TaskWrapper(Wrapper):
         self._seen = None
         spaces = extra("gymnasium", "gym").spaces
         automaton = spaces.Box(0, 1, (self._monitor.states,), np.float32)
-        self.observation_space = spaces.Dict(observation=env.observation_space, automaton=automaton)
+        self._is_dict = isinstance(env.observation_space, spaces.Dict)
+        parts = self._by_key(env.observation_space)
+        if "automaton" in parts:
+            raise UsageError("the observation has a key 'automaton' already; rename it")
+        self.observation_space = spaces.Dict([*parts.items(), ("automaton", automaton)])
         self._first_epsilon: int | None = None
         if moves := max(map(len, self._monitor.epsilon_moves)):
             if not isinstance(own := env.action_space, spaces.Discrete):
@@ -64,9 +69,13 @@ class TaskWrapper(Wrapper):
         self._seen, self._state = seen, int(self._monitor.following[place])
         return 0.0 if ended else float(self._monitor.rewards[place])
 
+    def _by_key(self, seen: Any) -> dict[str, Any]:
+        """Never nested, which Stable-Baselines3 would refuse."""
+        return dict(seen.items()) if self._is_dict else {"observation": seen}
+
     def _observation(self) -> dict[str, Any]:
         automaton = (np.arange(self._monitor.states) == self._state).astype(np.float32)
-        return {"observation": copy.deepcopy(self._seen), "automaton": automaton}
+        return {**self._by_key(copy.deepcopy(self._seen)), "automaton": automaton}
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         seen, info = self.env.reset(seed=seed, options=options)

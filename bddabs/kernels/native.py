@@ -13,10 +13,12 @@ import contextlib
 import ctypes
 import functools
 import hashlib
+import importlib.util
 import os
+import re
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -24,7 +26,7 @@ from typing import Any
 import numpy as np
 
 from bddabs.core.arrays import Floats
-from bddabs.core.errors import FileError
+from bddabs.core.errors import FileError, UsageError
 from bddabs.core.files import write_atomically
 
 Routine = Callable[[Floats, Floats, int], None]  # another kernel with these parameters
@@ -123,7 +125,8 @@ def _load(function: FunctionType) -> Kernel:
         stored = path.read_bytes()
         if hashlib.sha256(stored[32:]).digest() == stored[:32]:
             return Kernel(stored[32:], signature)
-    code = _compile(function, helpers, signature)
+    with _default_numba_settings():
+        code = _compile(function, helpers, signature)
     with contextlib.suppress(OSError, FileError):  # a read-only cache costs only time
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_atomically(path, hashlib.sha256(code).digest() + code)
@@ -151,7 +154,33 @@ def _toolchain() -> tuple[object, ...]:
     import llvmlite
 
     compiler = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
-    return sys.version, llvmlite.__version__, compiler, _processor()
+    numba: Any = importlib.util.find_spec("numba")  # whose import is slow
+    version = Path(numba.origin).with_name("_version.py").read_bytes()
+    return sys.version, llvmlite.__version__, version, _numba_settings(), compiler, _processor()
+
+
+def _numba_settings() -> dict[str, str]:
+    """Those of the user's that bear on compiling."""
+    return {
+        name: value
+        for name, value in sorted(os.environ.items())
+        if re.match("NUMBA_(?!CACHE|NUM_THREADS|THREADING|CUDA)", name)
+    }
+
+
+@contextlib.contextmanager
+def _default_numba_settings() -> Iterator[None]:
+    """Settings for debugging other code would leave calls into numba's runtime in a kernel."""
+    settings = _numba_settings()
+    for name in settings:
+        del os.environ[name]
+    with contextlib.ExitStack() as restore:
+        restore.callback(os.environ.update, settings)
+        from numba.core.config import reload_config
+
+        reload_config()
+        yield
+    reload_config()
 
 
 @functools.cache
@@ -238,5 +267,8 @@ def _compile(function: FunctionType, helpers: list[FunctionType], signature: _Si
     # LLVM aborts the process on a symbol that it cannot find, and numba's own will be absent.
     needed = {v.name for v in (*module.functions, *module.global_variables) if v.is_declaration}
     if foreign := {name for name in needed - _LIBM if not name.startswith("llvm.")}:
-        raise RuntimeError(f"kernel {function.__name__} needs numba's runtime: {sorted(foreign)}")
+        raise UsageError(
+            f"numba {numba.__version__} left calls to {', '.join(sorted(foreign))} in a kernel. "
+            "Run without NUMBA_ variables in the environment"
+        )
     return machine.emit_object(module)

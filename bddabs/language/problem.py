@@ -59,12 +59,13 @@ class PythonFunction(Opaque):
 class Gym(Opaque):
     name: str
     repeat: int
+    arguments: Mapping[str, Any]  # for `gymnasium.make`
 
 
 @dataclass(frozen=True)
 class Fmu(Opaque):
     period: float
-    aliases: Mapping[str, str]  # the FMU's names, where they differ from the spec's
+    aliases: Mapping[str, str]  # the FMU's names, where they differ; `x'` is where x is read
 
 
 @dataclass(frozen=True)
@@ -175,6 +176,7 @@ class Problem:
     certify: Certify | None  # None for a log, and for a proof that asks for no runs
     cost: Expr | None  # of the inputs, and of their `last` values
     regions: tuple[Region, ...]  # all that have a name
+    listed_levels: tuple[tuple[float, ...], ...]  # of each input, in the order of the spec
 
     @property
     def pairs(self) -> int:
@@ -187,6 +189,13 @@ class Problem:
     @property
     def period(self) -> float | None:
         return period_of(self.plant)
+
+    @property
+    def users_code(self) -> str | None:
+        """What is executed to step the plant, unless that is only its equations."""
+        if isinstance(self.plant, Gym):
+            return f"the environment {self.plant.name}"
+        return str(self.plant.path) if isinstance(self.plant, PythonFunction | Fmu) else None
 
     @property
     def sampling(self) -> Sampled:

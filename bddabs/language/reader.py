@@ -54,6 +54,11 @@ def read_problem(source: Source) -> Problem:
     return _Reader(Document(source)).problem()
 
 
+def read_observations(problem: Problem, text: str) -> list[Expr]:
+    """Expressions in the spec's states and constants, separated by commas."""
+    return _Reader(Document(problem.source)).observations(text)
+
+
 def load_problem(path: str | os.PathLike[str], progress: Progress | None = None) -> Problem:
     with (progress or Progress()).stage("read"):
         return read_problem(read_source(Path(path)))
@@ -71,7 +76,9 @@ class _Reader:
         self._constants = constants = Scope(names, "a constant", {})
         constants.define(self._all("const"), self._constant)
         self._grid = grid = read_grid(document, constants, self._all("state", "integer_state"))
-        self._inputs = read_inputs(document, constants, self._all("input", "input_set"))
+        self._inputs, self._listed = read_inputs(
+            document, constants, self._all("input", "input_set")
+        )
         names.periodic = {axis.variable: axis for axis in grid.axes if axis.periodic}
         self._regions = constants.extended("a region", grid.names)
         self._regions.define(self._all("region"), self._regions.predicate)
@@ -136,6 +143,7 @@ class _Reader:
             certify=settings.certify(certify and certify.children[0]) if needs_runs else None,
             cost=self._cost(),
             regions=tuple(goals.named.values()),
+            listed_levels=self._listed,
         )
         if problem.noisy and problem.cost is not None:
             message = "with noise, the input is chosen for its probability; leave the cost out"
@@ -145,6 +153,11 @@ class _Reader:
                 message = "a proof needs noise with bounds: use uniform, choice or a disturbance"
                 raise self._document.error(statement, message)
         return problem
+
+    def observations(self, text: str) -> list[Expr]:
+        document = Document(Source(text, "the observations", Path()), "observations")
+        scope = self._regions.elsewhere(document, "an observation")
+        return [scope.number(tree) for tree in document.statements]
 
     def _abstraction(self, settings: Settings) -> Sampled | Sound | Growth:
         statement = self._one("abstraction", "sampled", "sound", "growth")

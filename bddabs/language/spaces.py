@@ -59,19 +59,23 @@ def read_range(document: Document, constants: Scope, low: Any, high: Any) -> tup
     return first, last
 
 
-def read_inputs(document: Document, constants: Scope, statements: list[Any]) -> Inputs:
+def read_inputs(
+    document: Document, constants: Scope, statements: list[Any]
+) -> tuple[Inputs, tuple[tuple[float, ...], ...]]:
+    """The inputs, and each one's levels in the order in which they are listed."""
     limits.require(len(statements), limits.AXES, "input axes", "Reduce the model.")
-    axes = []
+    axes, listed = [], []
     for statement in statements:
         name, *parts = statement.children
         if statement.data == "input_set":
             _refuse_decimal_commas(document, statement)
-            values = sorted({constants.value(part) for part in parts})
+            listed.append(tuple(constants.value(part) for part in parts))
+            values = tuple(sorted(set(listed[-1])))
         else:
-            values = _levels(document, constants, *parts)
-        axes.append(InputAxis(str(name), tuple(values)))
+            listed.append(values := tuple(_levels(document, constants, *parts)))
+        axes.append(InputAxis(str(name), values))
         limits.require(Inputs(tuple(axes)).size, limits.INPUTS, "inputs", "Use fewer levels.")
-    return Inputs(tuple(axes))
+    return Inputs(tuple(axes)), tuple(listed)
 
 
 def _refuse_decimal_commas(document: Document, statement: Any) -> None:

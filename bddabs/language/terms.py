@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import graphlib
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -68,6 +69,12 @@ class Scope:
     def extended(self, purpose: str, variables: Iterable[str] = ()) -> Scope:
         added = {name: expressions.variable(name) for name in variables}
         return Scope(self._names, purpose, self._values | added)
+
+    def elsewhere(self, document: Document, purpose: str) -> Scope:
+        """For expressions that stand in another document."""
+        names = copy.copy(self._names)
+        names.document = document
+        return Scope(names, purpose, self._values)
 
     def define(self, definitions: Iterable[Node], build: Callable[[Node], Expr]) -> None:
         """Add `name = expression` statements, which may use each other in any order."""

@@ -75,11 +75,11 @@ class Automaton:
             tuple(upper(np.array(above.roots)).T.ravel().tolist()),
         )
         accepting = np.outer(other.accepting, self.accepting).ravel()
-        product = Automaton(self.atoms + other.atoms, guards, accepting)._minimal()
+        product = Automaton(self.atoms + other.atoms, guards, accepting).minimal()
         require_small(product.states, len(product.guards.level))
         return product
 
-    def _minimal(self) -> Automaton:
+    def minimal(self) -> Automaton:
         """Moore's refinement: states stay together while their guards lead to the same classes."""
         kept = self._reachable()
         guards = replace(self.guards, roots=tuple(np.array(self.guards.roots)[kept].tolist()))

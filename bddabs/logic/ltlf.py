@@ -8,7 +8,7 @@ languages are equal BDDs, and the automaton is minimal as it is built.
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from bddabs.symbolic.diagram import LEAF, Diagram, tidied
 from bddabs.symbolic.engine import Set, open_engine
 
 _ENGINE_BYTES = 2**28
+_MOST_AWAITED = 10
 
 
 def translate(root: Formula) -> Automaton:
@@ -67,11 +68,25 @@ def in_core(root: Formula) -> Formula:
     return done[root]
 
 
+def _most_atoms_awaited(nodes: Sequence[Formula]) -> int:
+    """At any place in `nodes`: those that have been used, and will be again."""
+    uses: dict[Formula, list[int]] = {}
+    for place, node in enumerate(nodes):
+        for atom in (arg for arg in node.args if arg.op == "atom"):
+            uses.setdefault(atom, []).append(place)
+    awaited = np.zeros(len(nodes), np.int64)
+    for places in uses.values():
+        awaited[places[0] : places[-1]] += 1
+    return int(awaited.max())
+
+
 class _Translation:
     """Levels: the atoms; then, in the formula's order, each atom again and each promise twice.
 
     A promise is a formula whose truth one step later matters. The first atoms put a state's guards
-    above its successors; the second keep the relation between kinds small.
+    above its successors; the second keep the relation between kinds small. That doubles with each
+    atom that is awaited, so with many, each use has its own level. This admits kinds that no trace
+    has, and the automaton must then be minimised.
     """
 
     def __init__(self, root: Formula) -> None:
@@ -79,28 +94,34 @@ class _Translation:
         self._atoms = tuple(atoms_of(root))
         promised = {root, *(node for node in self._nodes if node.op == "U")}
         promised |= {node.args[0] for node in self._nodes if node.op == "X"}
-        self._inner_atoms: dict[str, int] = {}
+        self._unties = _most_atoms_awaited(self._nodes) > _MOST_AWAITED
+        self._inner_atoms: dict[tuple[Formula, Formula], int] = {}  # by the user and the atom
         self._promises: dict[Formula, int] = {}
+        first: dict[Formula, int] = {}
         count = len(self._atoms)
         for node in self._nodes:
-            for atom in (*node.args, root):  # beside the first formula that uses it
-                if atom.op == "atom" and atom.value not in self._inner_atoms:
-                    self._inner_atoms[atom.value], count = count, count + 1
+            for atom in (part for part in (*node.args, node) if part.op == "atom"):
+                if atom is node and node not in promised:
+                    continue
+                if self._unties or atom not in first:  # beside the first formula that uses it
+                    first[atom], count = count, count + 1
+                self._inner_atoms[node, atom] = first[atom]
             if node in promised:
                 self._promises[node], count = count, count + 2
         work = 2 ** min(5 + len(promised), 16)
         self._engine = open_engine("oxidd", [""] * count, work, memory=_ENGINE_BYTES)
 
-    def _now(self, atoms: Mapping[str, int], kinds: Set) -> dict[int, Set]:
+    def _now(self) -> dict[int, Set]:
         """Each promise's truth, from the present letter and the kind of what follows."""
         engine = self._engine
         truth: dict[Formula, Set] = {}
+        atoms = {use: engine.variables[level] for use, level in self._inner_atoms.items()}
         later = {node: engine.variables[level] for node, level in self._promises.items()}
         for node in self._nodes:
-            args = [truth[arg] for arg in node.args]
+            args = [atoms[node, arg] if arg.op == "atom" else truth[arg] for arg in node.args]
             match node.op:
                 case "atom":
-                    value = engine.variables[atoms[node.value]]
+                    value = atoms.get((node, node), engine.false)  # unused, unless it is promised
                 case "true" | "false":
                     value = engine.true if node.op == "true" else engine.false
                 case "not":
@@ -115,26 +136,44 @@ class _Translation:
                     value = later[node.args[0]]
                 case _:
                     value = args[1] | args[0] & later[node]
-            truth[node] = value & kinds
+            truth[node] = value
         return {level: truth[node] for node, level in self._promises.items()}
 
-    def _kinds(self, empty: Set) -> Set:
-        engine, now = self._engine, self._now(self._inner_atoms, self._engine.true)
-        twins = {level: engine.variables[level + 1] for level in now}
-        longer = engine.intersection(engine.ite(twins[k], f, ~f) for k, f in now.items())
-        back = engine.substitution({level + 1: engine.variables[level] for level in now})
-        levels = sorted([*now, *self._inner_atoms.values()])
+    def _longer(self) -> Set:
+        """From a kind and a letter to the kind of the trace that is one letter longer, as twins."""
+        engine = self._engine
+        return engine.intersection(
+            engine.ite(engine.variables[level + 1], f, ~f) for level, f in self._now().items()
+        )
+
+    def _kinds(self, empty: Set, longer: Set) -> Set:
+        engine, promises = self._engine, self._promises.values()
+        back = engine.substitution({level + 1: engine.variables[level] for level in promises})
+        levels = sorted({*promises, *self._inner_atoms.values()})
         kinds = empty
         while (more := kinds | back(engine.and_exists(levels, longer, kinds))) != kinds:
             kinds = more
             engine.tidy()
         return kinds
 
+    def _reader(self, longer: Set) -> Callable[[Set], Set]:
+        """From a state to its guards, with the next states below them."""
+        engine, promises = self._engine, self._promises.values()
+        twins = [level + 1 for level in promises]
+        as_twins = engine.substitution({level: engine.variables[level + 1] for level in promises})
+        on_top = engine.substitution(
+            {
+                level: engine.variables[self._atoms.index(atom.value)]
+                for (_, atom), level in self._inner_atoms.items()
+            }
+        )
+        return lambda state: on_top(engine.and_exists(twins, longer, as_twins(state)))
+
     def automaton(self) -> Automaton:
         engine, first_promise = self._engine, len(self._atoms)
         empty = engine.intersection(~engine.variables[k] for k in self._promises.values())
-        kinds = self._kinds(empty)
-        read = engine.substitution(self._now({a: k for k, a in enumerate(self._atoms)}, kinds))
+        kinds = self._kinds(empty, longer := self._longer())
+        read = self._reader(longer & kinds)
         nodes = [engine.variables[self._promises[self._root]] & kinds]
         numbers = {nodes[0]: 0}
 
@@ -151,7 +190,7 @@ class _Translation:
                     rows.append((level, number(low), number(high)))
                     continue
             rows.append((LEAF, k, k))
-            roots.append(number(read(node) & kinds))
+            roots.append(number(read(node)))
             accepting.append(node & empty != engine.false)
             require_small(len(roots), len(nodes))
             engine.tidy()
@@ -160,4 +199,5 @@ class _Translation:
         place = np.argsort(order)
         levels, lows, highs = table[order].T
         guards = Diagram(levels, place[lows], place[highs], tuple(place[roots].tolist()))
-        return Automaton(self._atoms, tidied(guards), np.array(accepting))
+        automaton = Automaton(self._atoms, tidied(guards), np.array(accepting))
+        return automaton.minimal() if self._unties else automaton

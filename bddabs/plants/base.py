@@ -6,6 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -33,6 +34,7 @@ class Plant(ABC):
 
     is_dear = False  # a call costs far more than the work around it, and it counts its own
     runs_at_once = 8192  # of a closed loop
+    action_counts: tuple[int, ...] | None = None  # for each input, if it is an action's number
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
@@ -66,9 +68,13 @@ class Plant(ABC):
     def keep(self, going: Ints) -> None:  # noqa: B027 (most plants hold nothing for a run)
         """Of a batch of episodes, only those at these places go on."""
 
+    def files(self) -> list[Path]:
+        """Those of the user's that it was seen to read."""
+        return []
+
     def identity(self) -> object:
-        """All that its answers depend on, as data for JSON."""
-        return id(self)
+        """All that its answers depend on, as data for JSON; None if that cannot be told."""
+        return None
 
     def threads(self, jobs: int) -> int:
         """How many threads should call `step` at once."""

@@ -63,6 +63,13 @@ def rows_of(report: Report) -> dict[str, str | None]:
 def chance_rows(report: Report) -> dict[str, str | None]:
     """For an MDP, a learned controller or a verified policy."""
     rows: dict[str, str | None] = {**_probability(report), **_model(report)}
+    rows["Network"] = report.get("network")
+    if avoided := report.get("unreachable_avoid"):
+        rows["Vacuous"] = (
+            f"No step of the plant ends in '{avoided}', so avoiding it rules nothing out. If the "
+            "environment moves a run on from there, as CliffWalking does from its cliff, the "
+            "policy may still step into it."
+        )
     if "winning_cells" in report:
         rows["Inputs for"] = f"{report['winning_cells']:,} of {report['cells']:,} cells, at first."
     if certificate := report.get("certificate"):

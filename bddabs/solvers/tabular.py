@@ -14,10 +14,13 @@ from bddabs.abstraction.ordering import plain_universe
 from bddabs.control.policy import DONE, NO_INPUT
 from bddabs.core.arrays import Ints
 from bddabs.solvers.base import Odds, Solution, Solver
+from bddabs.solvers.mdp.deadlines import useful_steps
 from bddabs.solvers.mdp.evaluation import OwnEvaluation
 from bddabs.solvers.mdp.optimum import Optimum
 from bddabs.solvers.policy_table import PolicyTable
 from bddabs.tasks.labelling import Monitored
+
+_LONG_DEADLINE = 64
 
 
 class TabularSolver(Solver):
@@ -74,7 +77,19 @@ class MdpSolver(TabularSolver):
         optimum = Optimum(model.whole(), self.monitored, origins, self.job.progress)
         return optimum, optimum.odds(is_exact=model.is_exact, is_listed=model.is_listed)
 
+    def _shorten_the_deadline(self) -> None:
+        """A policy for a shorter one meets the task too. An exact model's bounds need all of it."""
+        job, model = self.job, self.abstraction
+        if job.task.deadline is None or job.task.deadline < _LONG_DEADLINE or model.is_listed:
+            return
+        mdp = model.whole()
+        with job.progress.stage("solve"):
+            steps = useful_steps(mdp, self.monitored.read[0], job.task.deadline, job.progress)
+        task = replace(job.task, deadline=steps)
+        self.monitored = Monitored.of_cells(job.problem, task, plain_universe(job.problem.grid))
+
     def solve(self) -> Solution:
+        self._shorten_the_deadline()
         optimum, odds = self.optimum(np.arange(self.monitored.size))
         with self.job.progress.stage("policy"):
             table = optimum.table()

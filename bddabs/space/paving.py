@@ -18,6 +18,7 @@ from bddabs.space.grid import Axis, Grid
 from bddabs.space.intervals import Interval
 from bddabs.space.regions import Region, verdict
 
+_BOXES_AT_ONCE = 2**15
 _CELLS_AT_ONCE = 2048
 _PIECES_OF_A_CELL = 64
 _COVER_BOXES = 4096
@@ -44,7 +45,10 @@ class Paving:
 
     def judge(self, low: Floats, high: Floats) -> tuple[Bools, Bools]:
         """Where the predicate surely holds on all of a box, and where surely on none of it."""
-        holds, fails = self._judge(*low, *high)
+        batches = (
+            slice(k, k + _BOXES_AT_ONCE) for k in range(0, low.shape[1] or 1, _BOXES_AT_ONCE)
+        )
+        holds, fails = np.hstack([self._judge(*low[:, k], *high[:, k]) for k in batches])
         return holds, fails
 
     def holds_throughout(self, low: Floats, high: Floats) -> Bools:

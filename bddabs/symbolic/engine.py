@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, Self
 
 from bddabs.core.errors import UsageError, did_you_mean
-from bddabs.core.resources import address_space_left
+from bddabs.core.memory import address_space_left
 from bddabs.symbolic.diagram import Diagram, tidied
 
 ENGINES = ("oxidd", "dd")

@@ -1,6 +1,7 @@
 """Lazy sampling, the store, and workers: none of them may change what is won."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -229,8 +230,57 @@ def test_the_estimate_times_the_real_plant(write, solve):
 
 
 def test_a_scheduler_that_is_not_there(solve, monkeypatch):
-    monkeypatch.setattr("bddabs.plants.black_box.workers._CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("bddabs.plants.black_box.cluster._CONNECT_SECONDS", 0.3)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         address = f"tcp://127.0.0.1:{taken.getsockname()[1]}"
     with pytest.raises(bddabs.UsageError, match="no Dask scheduler answers"):
         solve(REACH, scheduler=address)
+
+
+@pytest.mark.parametrize("random", ["", "random"])
+def test_a_change_that_the_probe_misses_is_found_in_the_store(write, solve, monkeypatch, random):
+    troubled(write, "x = x + float(os.environ['KICK']) * (abs(x[:, :1] - 1.05) < 0.04)")
+    spec = REACH.replace("batched", f"batched {random}")
+
+    def calls(kick):
+        monkeypatch.setenv("KICK", kick)
+        return solve(spec, store="kept", scheduler="inline").report["plant_calls"]
+
+    assert [calls(kick) > 0 for kick in ("0", "0", "-0.2", "-0.2")] == [True, False, True, False]
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_a_rebuilt_library_is_another_plant(write, solve):
+    troubled(write, "import ctypes; ctypes.CDLL('./libgain.so')")
+    for rare in (1, 2):
+        subprocess.run(["cc", "-shared", write(f"int a = {rare};", "a.c"), "-o", "libgain.so"])
+        assert solve(REACH, store="kept", jobs=1).report["plant_calls"] > 0
+
+
+def test_dask_threads_keep_their_seeds_and_the_queue_is_not_the_plants(write, solve):
+    from distributed import Client, LocalCluster
+
+    troubled(write, "time.sleep(0.002); x = x + np.random.uniform(-0.02, 0.02, x.shape)")
+    spec = REACH.replace("batched", "batched random")
+    loopback = {"host": "127.0.0.1", "dashboard_address": None}
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(
+            n_workers=1, threads_per_worker=2, scheduler_kwargs=scheduler, **loopback
+        ) as c,
+        Client(c, set_as_default=False) as other,
+    ):
+        busy = other.map(time.sleep, [4, 4], pure=False)
+        shared = solve(spec, scheduler=c.scheduler_address, patience=2)
+        other.gather(busy)
+    assert stored(shared) == stored(solve(spec, jobs=1))
+
+
+def test_a_pair_past_the_successor_limit_is_refused(solve):
+    with pytest.raises(bddabs.LimitError, match="successors or more"):
+        solve("""
+            state x in [0, 1] cells 300
+            state y in [0, 1] cells 300
+            plant map { next x = 0.5 + 0.49*sin(3000*x), next y = 0.5 + 0.49*sin(3100*y) }
+            spec stay x >= 0.001
+        """)

@@ -106,3 +106,19 @@ def test_a_dash_is_standard_output(cli, command):
     words = [sys.executable, "-m", "bddabs", *command.split(), "-o", "-"]
     assert subprocess.run(words, capture_output=True, check=True).stdout == before[Path(name)]
     assert contents() == before
+
+
+def test_a_file_that_the_plant_reads_is_an_input(write, cli):
+    write("5", "last.txt")
+    write("LAST = int(open('last.txt').read())", "edges.py")
+    status, _, err = cli("synth", "problem.spec", "-o", "last.txt")
+    assert (status, "the input itself" in err, Path("last.txt").read_text()) == (2, True, "5")
+
+
+def test_a_legend_vouches_only_for_a_format_that_has_one(write, cli):
+    write("mine", "a_controller.h")
+    write('{"generator": "bddabs"}', "a_controller.h.json")
+    assert (cli("export", "a.ctl", "--to", "c")[0], Path("a_controller.h").read_text()) == (
+        2,
+        "mine",
+    )

@@ -146,3 +146,12 @@ def test_a_level_that_is_no_action(write, solve, levels):
     env = runpy.run_path(write(CREEPING, "creep.py"))["Creep"]()
     with pytest.raises(bddabs.UsageError, match=r"is not in Discrete\(3\)"):
         bddabs.Shield(env, controller)
+
+
+def test_a_dictionary_observation_is_not_nested():
+    lake = gymnasium.make("FrozenLake-v1")
+    space = gymnasium.spaces.Dict(cell=lake.observation_space)
+    keyed = gymnasium.wrappers.TransformObservation(lake, lambda cell: {"cell": cell}, space)
+    env = bddabs.TaskWrapper(keyed, lambda seen: lake_labels(seen["cell"]), ltlf="F goal")
+    seen, _ = env.reset(seed=0)
+    assert (set(seen), seen in env.observation_space) == ({"cell", "automaton"}, True)

@@ -115,3 +115,23 @@ def test_oversized_formulas_are_refused(text):
 def test_errors_name_the_place(text, message):
     with pytest.raises(bddabs.SpecError, match=message):
         bddabs.ltlf(text)
+
+
+def test_a_long_route_over_a_few_regions():
+    route = [f"r{k * 7 % 16}" for k in range(100)]
+    automaton = bddabs.ltlf("".join(f"F ({stop} & " for stop in route) + "true" + ")" * 100)
+    trace = [{stop} for stop in route]
+    assert (automaton.states, automaton.accepts(trace)) == (101, True)
+    assert not any(automaton.accepts(trace[:k] + trace[k + 1 :]) for k in range(100))
+
+
+def test_untied_atoms_give_the_same_automaton(monkeypatch):
+    texts = ["F (a & F (b & F a))", "G (a -> X (b U a)) & F (b & X X a)", "(a U b) <-> X (b R a)"]
+    traces = list(itertools.product([set(), {"a"}, {"b"}, {"a", "b"}], repeat=4))
+
+    def languages():
+        return [(a.states, [*map(a.accepts, traces)]) for a in map(bddabs.ltlf, texts)]
+
+    expected = languages()
+    monkeypatch.setattr("bddabs.logic.ltlf._MOST_AWAITED", -1)
+    assert languages() == expected

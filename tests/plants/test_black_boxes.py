@@ -1,8 +1,7 @@
-"""Gymnasium environments, FMUs, and the probe that comes before the long run."""
+"""Gymnasium environments, and the probe that comes before the long run."""
 
 import contextlib
 import math
-import subprocess
 import sys
 
 import gymnasium
@@ -114,53 +113,20 @@ def test_the_environments_own_loop(solved, spec, name, repeat):
     assert sum(map(succeeds, range(100))) >= 99
 
 
-UNIT = """
-import math
-from pythonfmu import Fmi2Causality, Fmi2Slave, Real
-
-calls = [0]
-
-class Decay(Fmi2Slave):
-    def __init__(self, **options):
-        super().__init__(**options)
-        self.level, self.u, self.lag = 1.0, 0.0, 0.0
-        self.register_variable(Real("level", causality=Fmi2Causality.output))
-        self.register_variable(Real("u", causality=Fmi2Causality.input))
-
-    def do_step(self, now, h):
-        self.level = self.u + (self.level - self.u) * math.exp(-h)
-        {}
-        return True
-"""
-FMU = LINE.format('fmu "Decay.fmu" period 0.1 { x = "level" }')
+def test_an_environment_takes_keyword_arguments():
+    spec = (
+        'state s in 0..3\ninput a in [0, 3] levels 4\nspec reach s == 3\nplant gym "FrozenLake-v1"'
+    )
+    lake = spec + ' { desc = ["SF", "FG"], is_slippery = False, render_mode = None }'
+    assert answers(lake, *[[0]] * 20, inputs=1).ravel().tolist() == [2] * 20
+    with pytest.raises(bddabs.PlantError, match="slipery"):
+        answers(spec + " { slipery = false }", [0])
 
 
-def build(write, line="pass"):
-    words = [sys.executable, "-m", "pythonfmu", "build", "-f", write(UNIT.format(line), "decay.py")]
-    subprocess.run(words, check=True)
-
-
-def test_case_15_an_fmu_gives_a_certified_controller(write, cli):
-    build(write)
-    assert cli("synth", write(FMU + QUICK), "--json")[1]["status"] == "certified"
-    states = answers(FMU, [1], [2], [1])[:, 0]
-    assert states == pytest.approx([0.904837, 1.809675, 0.904837], abs=1e-6)
-
-
-@pytest.mark.parametrize(
-    "line",
-    ["self.level += self.lag; self.lag = self.level", "calls[0] += 1; self.level += calls[0] / 99"],
-)
-def test_case_15_hidden_state_is_refused(write, solve, line):
-    build(write, line)
-    with pytest.raises(bddabs.PlantError, match="hidden state"):
-        solve(FMU)
-
-
-def test_an_fmu_that_lacks_a_name_or_is_none(write, solve):
-    build(write)
-    with pytest.raises(bddabs.SpecError, match="did you mean 'level'"):
-        solve(FMU.replace("level", "levle"))
-    write("text", "Decay.fmu")
-    with pytest.raises(bddabs.PlantError, match=r"cannot load the plant Decay\.fmu"):
-        solve(FMU)
+@pytest.mark.parametrize(("avoid", "is_vacuous"), [("s in [37, 46]", True), ("s == 30", False)])
+def test_an_avoid_that_no_step_reaches_is_pointed_out(write, cli, avoid, is_vacuous):
+    spec = write(
+        'state s in 0..47\ninput a in [0, 3] levels 4\nplant gym "CliffWalking-v1"\n'
+        f"start s == 36\nspec reach s == 47 avoid {avoid}"
+    )
+    assert ("Vacuous" in cli("check", spec, "--scheduler", "inline")[1]) == is_vacuous

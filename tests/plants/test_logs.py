@@ -189,3 +189,33 @@ def test_a_time_that_cannot_be_followed_is_refused(outcome, cli):
         "The time is the column 'tout'. No column gives the episode."
         in cli("synth", "problem.spec")[1]
     )
+
+
+def test_runs_interleaved_by_time(outcome):
+    by_time = ROWS[np.argsort(ROWS[:, 1], kind="stable"), :6]
+    assert outcome(csv("run,t,x,y,u,v", by_time)) == outcome(INNER)
+    with pytest.raises(bddabs.FileError, match="interleaved, it needs a column for the time"):
+        outcome(csv("run,other,x,y,u,v", by_time))
+
+
+def test_quoted_decimal_commas_and_the_row_names_of_r(outcome):
+    header, *rows = STEPS.splitlines()
+    quoted = ('"' + row.replace(",", '","').replace(".", ",") + '"' for row in rows)
+    expected = outcome(STEPS)
+    assert outcome("\n".join([header, *quoted])) == expected
+    for name, separator in (('"{}"', " "), ("{}", "\t")):
+        named = (f"{name.format(k)},{row}" for k, row in enumerate(rows, 1))
+        assert outcome("\n".join([header, *named]).replace(",", separator)) == expected
+    for table in ('x,y,u,v\n"1,250",1,1,1', "x;y;u;v\n1.250;0,5;1;1"):
+        with pytest.raises(bddabs.FileError, match="decimals or thousands"):
+            outcome(table)
+
+
+def test_a_log_from_windows(outcome, solve):
+    expected = outcome(STEPS)
+    text = STEPS.replace("\n", ",20 °C\n").replace("x,", "x (°),", 1)
+    Path("runs.csv").write_bytes(text.encode("cp1252"))
+    assert solve(SPEC).report["transitions"] == expected[0]
+    Path("runs.csv").write_bytes(text.encode("utf-16"))
+    with pytest.raises(bddabs.FileError, match="not UTF-8"):
+        solve(SPEC)

@@ -270,3 +270,15 @@ def test_drn_as_it_is_written(write, old, new, message):
     else:
         with pytest.raises(bddabs.FileError, match=message):
             bddabs.check("a.drn", ltl="FG a")
+
+
+def test_a_long_deadline_costs_only_the_steps_that_help(solve):
+    result = solve("""
+        state x in [0, 2] cells 20
+        input u in {-0.1, 0.1}
+        noise w ~ uniform(-0.1, 0.1)
+        plant map { next x = x + u + w }
+        abstraction sampled { samples = 200 }
+        spec reach x >= 1.5 within 5000
+    """)
+    assert (result.status, result.report["automaton_states"] < 100) == ("certified", True)

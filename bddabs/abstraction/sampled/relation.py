@@ -27,6 +27,7 @@ from bddabs.symbolic.universe import Universe
 LAZY_DEPTHS = 8, 50, FINISHED  # the points that a pair has had after each time that it is picked
 
 _KEYS_AT_ONCE = 2**22
+_REPLAY_SECONDS, _FEWEST_REPLAYED = 0.25, 16
 _REASONS = {"left_domain": LEFT_DOMAIN, "hit_on_the_way": HIT_ON_THE_WAY, "not_finite": NOT_FINITE}
 
 
@@ -50,15 +51,19 @@ class SampledRelation(Relation):
             self._extremes = extreme_sampler(job.plant, branch(job.seed, AT_THE_ENDS))
         rule = self._sampler.rule
         self.depths = LAZY_DEPTHS if lazy and rule.fewest_points > 1 else (FINISHED,)
+        # A user's distribution has no fingerprint.
+        own = job.plant.identity() if job.resources.store and not job.distribution else None
         identity = [
-            job.plant.identity(),
+            own,
             [asdict(problem.grid), asdict(problem.inputs)],
             [asdict(disturbance) for disturbance in problem.disturbances],
             [settings.mu, settings.delta, settings.bound],
             [self.depths, job.seed.entropy, job.seed.spawn_key],
         ]
-        folder = None if job.distribution else job.resources.store  # which has no fingerprint
+        folder = None if own is None else job.resources.store
         self._store = Store(folder, identity, outcomes_of(problem))
+        if job.plant.is_dear and not problem.random and not self._replays():
+            self._store.clear()
         nothing = universe.engine.false
         self.factors = [Factor(nothing, universe.next_levels)]
         self.reached = [nothing] * len(self.depths)
@@ -70,6 +75,23 @@ class SampledRelation(Relation):
             "lazy": len(self.depths) > 1,
             "samples": 0,
         }
+
+    def _replays(self) -> bool:
+        """Whether the plant still gives what is stored, for some pairs that differ each time."""
+        depth = self.depths[0]
+        shelf = self._store.shelf(depth)
+        if not len(pairs := shelf.records.pairs):
+            return True
+        each = min(depth, self._sampler.rule.fewest_points)
+        affordable = int(self._job.plant.calls_in(_REPLAY_SECONDS) / each)
+        count = min(max(affordable, _FEWEST_REPLAYED), len(pairs))
+        chosen = np.unique(np.random.default_rng().choice(pairs, count, replace=False))
+        stored, _ = shelf.find(chosen.astype(np.int64))
+        fresh = self._sampler.sample(Records.blank(stored.pairs), depth)
+        return all(
+            np.array_equal(getattr(stored, name), getattr(fresh, name))
+            for name in ("reasons", "found", "outcomes")
+        )
 
     def begin(self, needed: Set) -> None:
         """Sample every input in the `needed` cells; under the paper's rule, in all cells."""

@@ -22,6 +22,7 @@ from bddabs.abstraction.sampled.records import FINISHED, Records
 from bddabs.abstraction.sampled.stopping import StoppingRule, exactly
 from bddabs.abstraction.sampled.tally import (
     DRAWN,
+    FOUND,
     STOP,
     Outcomes,
     Points,
@@ -41,6 +42,7 @@ from bddabs.space.expressions import Evaluator, total, variable, where
 
 _BATCH = 2**16  # points in one call of a plant that is not compiled
 _CHUNK_SECONDS = 0.3
+_MANY_SUCCESSORS = 256
 
 
 class _Boxes(NamedTuple):
@@ -98,6 +100,14 @@ class Sampler:
         rng = stream(self._seed, int(earlier.pairs[0]), depth)
         return tally.records(self._in_batches(tally, boxes, inputs, rng))
 
+    def _make_room(self, tally: Tally) -> bool:
+        """The pair with the most successors goes ahead alone, so that a refusal comes early."""
+        if not tally.make_room():
+            return False
+        if len(tally.rows) > 1 and tally.rows[:, FOUND].max() >= _MANY_SUCCESSORS:
+            self.sample(Records.blank(tally.pairs[[tally.rows[:, FOUND].argmax()]]), tally.depth)
+        return True
+
     @staticmethod
     def _rounds(tally: Tally) -> Iterator[tuple[int, Ints]]:
         """The earliest window of points that any pair still needs, and the pairs that do."""
@@ -112,7 +122,7 @@ class Sampler:
         for window, pairs in self._rounds(tally):
             points = Points(self._points.window(window), window * WINDOW, WINDOW, *own)
             self._kernel(tally.sheet, pairs, len(pairs), points, mover, self._observe)
-            tally.make_room()
+            self._make_room(tally)
 
     def _in_batches(
         self, tally: Tally, boxes: _Boxes, inputs: Ints, rng: np.random.Generator
@@ -139,7 +149,7 @@ class Sampler:
                 (values,) = self._outcomes(*moved.states, moved.unsafe, moved.touched)
                 batch = pairs, len(pairs), Outcomes(values, count.copy(), ends[1:])
                 self._kernel(tally.sheet, *batch)
-                while tally.make_room():
+                while self._make_room(tally):
                     self._kernel(tally.sheet, *batch)
         return calls
 

@@ -61,6 +61,14 @@ class Store:
         if self.folder:
             self._load(sorted(self.folder.glob("*.samples")))
 
+    def clear(self) -> None:
+        """For samples that the plant no longer gives."""
+        self._parts.clear()
+        self._shelves.clear()
+        for path in self.folder.glob("*.samples") if self.folder else ():
+            with contextlib.suppress(OSError):  # the next run finds them stale again
+                path.unlink()
+
     def shelf(self, depth: int) -> Shelf:
         if depth not in self._shelves:
             self._shelves[depth] = Shelf(self._parts[depth])

@@ -62,7 +62,7 @@ class Points(NamedTuple):
 class Tally:
     def __init__(self, earlier: Records, rule: StoppingRule, depth: int) -> None:
         """Go on from `earlier`, until each pair is finished or has had `depth` points."""
-        self._pairs = earlier.pairs
+        self.pairs = earlier.pairs
         self._rule = rule
         self.depth = depth
         room = 1 << max(int(earlier.found.max(initial=0)).bit_length(), 4)
@@ -102,7 +102,7 @@ class Tally:
         found[reasons < 0] = 0
         table = self.rows[:, OUTCOMES : OUTCOMES + found.max(initial=0)]
         outcomes = table[np.arange(table.shape[1]) < found[:, None]]
-        return Records(self._pairs, drawn, stop, calls, reasons, found, outcomes)
+        return Records(self.pairs, drawn, stop, calls, reasons, found, outcomes)
 
 
 def _slot(outcome: float) -> int:

@@ -8,8 +8,9 @@ from typing import Any
 
 from bddabs.control.controller import Controller
 from bddabs.core.errors import UsageError, did_you_mean
+from bddabs.core.files import require_ours
 from bddabs.formats.exports import c, dddmp, dot, listings, python
-from bddabs.formats.exports.text import require_room_for_a_legend
+from bddabs.formats.exports.text import legend_of, require_room_for_a_legend
 from bddabs.language.named_files import require_not_an_input
 
 TARGETS = {
@@ -22,6 +23,12 @@ TARGETS = {
     "dot": dot.write,
 }
 _WITH_A_LEGEND = ("csv", "dtcontrol", "dddmp")
+
+
+def require_our_export(to: str, path: Path) -> None:
+    """For a default name. A format with no room for a mark has it in its legend."""
+    if not (to in _WITH_A_LEGEND and legend_of(path).exists()):
+        require_ours(path)
 
 
 def export_controller(

@@ -37,10 +37,12 @@ _HEAD = """\
 
 #include <stdint.h>
 
-#ifdef __FAST_MATH__
+#if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
 #error "the controller needs IEEE comparisons, to refuse NaN: build it without -ffast-math"
 #endif
 typedef char {name}_needs_a_64_bit_double[sizeof(double) == 8 ? 1 : -1];
+/* Not under -fsingle-precision-constant, which would move the edges of the cells. */
+typedef char {name}_needs_double_constants[sizeof(0.1) == 8 ? 1 : -1];
 
 enum {{ {name}_STATES = {states}, {name}_INPUTS = {inputs} }};
 

@@ -21,14 +21,14 @@ class GymSimulator(Simulator):
     """Wrappers are bypassed, and the end of an episode is ignored."""
 
     holds_state = True
-    has_episodes = True
+    episodes_at_once = 1024  # each is a whole environment
 
     def __init__(self, recipe: Recipe, target: Gym) -> None:
         super().__init__(recipe)
         self._target = target
         gymnasium = extra("gymnasium", "gym")
         try:
-            self._env = gymnasium.make(target.name).unwrapped
+            self._env = self._made()
         except gymnasium.error.Error as error:
             raise SpecError(str(error), target.place) from error
         self._env.reset(seed=0)
@@ -46,6 +46,15 @@ class GymSimulator(Simulator):
         self._as_state: Callable[[Floats], Any] = lambda x: x.astype(kind).reshape(own.shape)[()]
         self._actions = self._action_table()
         self._episodes: list[Any] = []
+        space = self._env.action_space
+        if isinstance(space, gymnasium.spaces.Discrete) and space.start == 0:
+            self.action_counts = (int(space.n),)
+        elif isinstance(space, gymnasium.spaces.MultiDiscrete) and not space.start.any():
+            self.action_counts = tuple(space.nvec.ravel().tolist())
+
+    def _made(self) -> Any:
+        arguments = copy.deepcopy(self._target.arguments)
+        return extra("gymnasium", "gym").make(self._target.name, **arguments).unwrapped
 
     def _refusal(self, why: str) -> SpecError:
         return SpecError(f"{self._target.name} does not fit: {why}", self._target.place)
@@ -111,7 +120,7 @@ class GymSimulator(Simulator):
         """A table takes long to build, so it is shared."""
         if hasattr(self._env, "P"):
             return copy.deepcopy(self._env, {id(self._env.P): self._env.P})
-        return extra("gymnasium", "gym").make(self._target.name).unwrapped
+        return self._made()
 
     def continue_episodes(self, rows: Floats, episodes: Ints) -> Floats:
         environments = (self._episodes[episode] for episode in episodes.tolist())

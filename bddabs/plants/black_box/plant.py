@@ -20,12 +20,12 @@ from bddabs.core.resources import INLINE, Resources
 from bddabs.language.problem import Opaque, Problem
 from bddabs.plants.base import Moved, Plant, random_steps
 from bddabs.plants.black_box import requests
+from bddabs.plants.black_box.cluster import Cluster
 from bddabs.plants.black_box.simulator import Recipe
-from bddabs.plants.black_box.workers import Cluster, Died, Processes, Workers
+from bddabs.plants.black_box.workers import Died, Processes, Workers
 
 _PROBES = 8
 _SHORTEST_PIECE, _LONGEST_PIECE = 0.002, 0.25  # seconds
-_EPISODES_AT_ONCE = 1024  # each is a whole environment
 _RANDOM_PIECE = 1024  # rows with one seed; fixed, so that the answers do not depend on timing
 
 
@@ -46,7 +46,8 @@ class BlackBox(Plant):
         try:
             self._examine()
             if resources.scheduler not in (None, INLINE):
-                self._workers = Cluster(str(resources.scheduler), resources.patience)
+                address = str(resources.scheduler)
+                self._workers = Cluster(address, resources.patience, takes_turns=problem.random)
         except BaseException:
             self.close()
             raise
@@ -59,14 +60,12 @@ class BlackBox(Plant):
         rows = self._rows(states, self.problem.inputs.table[:, inputs])
         pitches = self.problem.grid.pitches
         with self._watched(rows):
-            answers, self._files, self._has_episodes = self._workers.run(
+            answers, self._files, episodes, self.action_counts = self._workers.run(
                 self._resources.patience, requests.examine, self._parcel, rows, pitches
             )
-        if self._has_episodes:
-            self.runs_at_once = _EPISODES_AT_ONCE
-        with np.errstate(all="ignore"):
-            rounded = np.round(answers / pitches, 3).tolist()
-        self._answers = None if self.problem.random else rounded
+        self._has_episodes = episodes > 0
+        self.runs_at_once = episodes or self.runs_at_once
+        self._answers = self._rounded(answers)
         self._piece(rows, 0)  # timed, now that the plant is warm
 
     @property
@@ -79,11 +78,32 @@ class BlackBox(Plant):
     def threads(self, jobs: int) -> int:
         return 3 if self._pool else 1  # enough that the workers never wait for a batch
 
+    def files(self) -> list[Path]:
+        return list(self._files)
+
     def identity(self) -> object:
-        """The probe's answers reveal most changes that its files do not, as in a library."""
+        """Its answers reveal most changes that its files do not, as in the environment."""
+        answers = self._seeded_answers() if self.problem.random else self._answers
+        if answers is None:
+            return None
         target = asdict(self._recipe.target)
-        settings = {key: value for key, value in target.items() if key not in ("path", "place")}
-        return self._recipe.label, settings, sorted(self._files.values()), self._answers
+        left_out = ("path", "place") if target.get("arguments") else ("path", "place", "arguments")
+        settings = {key: value for key, value in target.items() if key not in left_out}
+        return self._recipe.label, settings, sorted(self._files.values()), answers
+
+    def _seeded_answers(self) -> list[list[float]] | None:
+        """A random plant's pairs cannot be replayed one by one, so these stand in for them. None if
+        a seed does not repeat them."""
+        states, inputs = random_steps(self.problem, min(self.problem.pairs, _RANDOM_PIECE))
+        rows = self._rows(states, self.problem.inputs.table[:, inputs])
+        few = self._piece(rows[:_PROBES], 0)
+        if not np.array_equal(few, self._piece(rows[:_PROBES], 0), equal_nan=True):
+            return None
+        return self._rounded(self._piece(rows, 0))
+
+    def _rounded(self, answers: Floats) -> list[list[float]]:
+        with np.errstate(all="ignore"):
+            return np.round(answers / self.problem.grid.pitches, 3).tolist()
 
     def known_chances(self) -> Floats | None:
         """Rows of state, input, next state and probability, if the plant lists them."""

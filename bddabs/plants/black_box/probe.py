@@ -49,13 +49,13 @@ def probe(simulator: Simulator, rows: Floats, pitches: Floats) -> Floats:
             "that a state of the spec; if it is random on purpose, end its line with 'random'"
         )
         raise refusal(why, row, first[row], again[row])
-    for row in np.flatnonzero(np.isfinite(first).all(axis=1)).tolist():
-        if (unbroken := simulator.two_periods(rows[row])) is not None:
+    if (unbroken := simulator.two_periods(rows)) is not None:
+        for row in np.flatnonzero(np.isfinite(first).all(axis=1)).tolist():
             restarted = simulator.run(np.hstack([first[row], rows[row, size:]])[None])[0]
-            if differ(unbroken, restarted, _CLOSE):
+            if differ(unbroken[row], restarted, _CLOSE):
                 why = (
                     "keeps hidden state, or depends on time: two periods {} give {}, but {} if it "
                     "is restarted between them. Make every state of the model a state of the spec"
                 )
-                raise refusal(why, row, unbroken, restarted)
+                raise refusal(why, row, unbroken[row], restarted)
     return first

@@ -70,12 +70,14 @@ def chances(parcel: Parcel) -> Floats | None:
 class Examined(NamedTuple):
     answers: Floats
     files: dict[Path, str]  # a hash of each of the user's files that the plant read
-    has_episodes: bool
+    episodes_at_once: int
+    action_counts: tuple[int, ...] | None
 
 
 def examine(parcel: Parcel, rows: Floats, pitches: Floats) -> Examined:
     with _lock:
         if not _watching:
+            _watching.append(False)
             sys.addaudithook(_note_opening)
         _watching[:] = [True]
         _opened.clear()
@@ -91,9 +93,12 @@ def examine(parcel: Parcel, rows: Floats, pitches: Floats) -> Examined:
         folder = parcel.recipe.folder  # whose modules may have been imported before the plant was
         read = {p for name, p in sources.items() if name in _plant_modules or p.parent == folder}
         read |= {path for path, only_read in _opened.items() if only_read and path.suffix != ".pyc"}
-    scratch = _own.simulator.scratch
+        read |= {path for path in _libraries() if path.parent == folder}
+    simulator = _own.simulator
+    scratch = simulator.scratch
     files = [p for p in read if _is_users(p) and not (scratch and p.is_relative_to(scratch))]
-    return Examined(answers, {path: _hash_of(path) for path in files}, _own.simulator.has_episodes)
+    hashes = {path: _hash_of(path) for path in files}
+    return Examined(answers, hashes, simulator.episodes_at_once, simulator.action_counts)
 
 
 def _hash_of(path: Path) -> str:
@@ -101,9 +106,20 @@ def _hash_of(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def _libraries() -> list[Path]:
+    """All that this process has loaded, however it did, where the system tells."""
+    import psutil
+
+    maps = getattr(psutil.Process(), "memory_maps", list)
+    return [Path(mapped.path) for mapped in maps()]
+
+
 def _note_opening(event: str, arguments: tuple[Any, ...]) -> None:
-    if event == "open" and _watching[0] and isinstance(arguments[0], str | os.PathLike):
-        path, writes = Path(os.path.abspath(arguments[0])), arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    if not _watching[0] or event not in ("open", "ctypes.dlopen"):
+        return
+    if isinstance(arguments[0], str | os.PathLike):
+        path = Path(os.path.abspath(arguments[0]))
+        writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
         _opened[path] = _opened.get(path, True) and not writes
 
 

@@ -64,8 +64,9 @@ class Simulator:
 
     function: Callable[..., Any]
     holds_state = False  # so the state is set on it, which it may ignore
-    has_episodes = False  # so a whole run may differ from its steps taken one by one
+    episodes_at_once = 0  # if a whole run may differ from its steps taken one by one
     scratch: Path | None = None  # a folder of files that it made for itself
+    action_counts: tuple[int, ...] | None = None  # for each input, if it is an action's number
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
@@ -76,8 +77,8 @@ class Simulator:
             random.seed(seed)
             np.random.seed(seed % 2**32)
 
-    def two_periods(self, row: Floats) -> Floats | None:
-        """For a plant that is restarted at each call: the state after two periods without that."""
+    def two_periods(self, rows: Floats) -> Floats | None:
+        """For a plant that is restarted at each call: the states after two periods without that."""
         return None
 
     def begin_episodes(self, rows: Floats, episodes: Ints, seeds: Ints) -> None:

@@ -1,23 +1,28 @@
-"""Where a black box's tasks run: in this process, in processes of its own, or on a Dask cluster."""
+"""Where a black box's tasks run: in this process, or in processes of its own."""
 
 from __future__ import annotations
 
 import contextlib
 import copy
-import importlib.metadata
+import ctypes
+import faulthandler
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from bddabs.core.errors import BddabsError, UsageError, extra
+from bddabs.core.errors import BddabsError
+from bddabs.core.streams import output_to_errors
 
-_CONNECT_SECONDS = 10
+_GRACE_SECONDS = 5  # after which a late worker takes its parent to be gone
+_SET_PARENT_DEATH_SIGNAL = 1
 
 
 class Died(Exception):
@@ -31,7 +36,8 @@ class Workers:
 
     def run(self, seconds: float, task: Callable[..., Any], *arguments: Any) -> Any:
         """The task's answer. Raises `Died`, or `TimeoutError` after `seconds`."""
-        return task(*arguments)
+        with output_to_errors():
+            return task(*arguments)
 
     @contextlib.contextmanager
     def reserved(self) -> Iterator[Workers]:
@@ -52,6 +58,9 @@ class Processes(Workers):
         self._all: list[Any] = []
         self._closed = threading.Event()
         self._lock = threading.Lock()
+        self._parent = ThreadPoolExecutor(
+            1
+        )  # on Linux, a worker ends with the thread that began it
         for _ in range(count):
             self._idle.put(None)
 
@@ -62,7 +71,8 @@ class Processes(Workers):
             if self._closed.is_set():
                 raise InterruptedError
             self._all.append(
-                subprocess.Popen(
+                self._parent.submit(
+                    subprocess.Popen,
                     [sys.executable, "-P", "-B", "-c", f"import {__name__} as w; w.serve()"],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
@@ -73,7 +83,7 @@ class Processes(Workers):
                         "TMPDIR": self._scratch.name,
                     },
                     start_new_session=True,  # Ctrl-C is for the parent, which then ends them
-                )
+                ).result()
             )
             return self._all[-1]
 
@@ -100,7 +110,7 @@ class Processes(Workers):
             process = process or self._start()
             timer.start()
             try:
-                pickle.dump((task, arguments), process.stdin, pickle.HIGHEST_PROTOCOL)
+                pickle.dump((seconds, task, arguments), process.stdin, pickle.HIGHEST_PROTOCOL)
                 process.stdin.flush()
                 answer = pickle.load(process.stdout)
             except (EOFError, OSError, ValueError, pickle.UnpicklingError):
@@ -126,11 +136,14 @@ class Processes(Workers):
             process.kill()
             with contextlib.suppress(OSError), process:
                 pass
+        self._parent.shutdown()
         self._scratch.cleanup()
 
 
 def serve() -> None:
     """A child process's whole life."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # a plant may print
@@ -146,55 +159,13 @@ def serve() -> None:
             os._exit(1)
 
     threading.Thread(target=listen, daemon=True).start()
-    for task, arguments in iter(inbox.get, None):
+    for seconds, task, arguments in iter(inbox.get, None):
+        # `listen` cannot run while C code holds the GIL, and this watchdog can.
+        faulthandler.dump_traceback_later(seconds + _GRACE_SECONDS, exit=True)
         try:
             answer = task(*arguments)
         except BddabsError as error:
             answer = error
+        faulthandler.cancel_dump_traceback_later()
         pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
         answers.flush()
-
-
-class Cluster(Workers):
-    """Dask itself runs the task of a worker that dies again."""
-
-    def __init__(self, address: str, seconds: float) -> None:
-        self._dask = extra("distributed", "dask")
-        try:
-            self._client = self._dask.Client(
-                address, timeout=_CONNECT_SECONDS, set_as_default=False
-            )
-        except (OSError, ValueError) as error:
-            raise UsageError(f"no Dask scheduler answers at {address}: {error}") from error
-        try:
-            self._client.wait_for_workers(1, timeout=seconds)
-            # A task that a worker cannot import would hang.
-            theirs = self._client.run(importlib.metadata.version, "bddabs").values()
-        except (ImportError, TimeoutError):
-            theirs = [None]
-        if set(theirs) != {ours := importlib.metadata.version("bddabs")}:
-            self.close()
-            raise UsageError(f"the cluster at {address} needs workers, each with bddabs {ours}")
-        self.width = 2 * sum(self._client.nthreads().values())  # so that one is always on its way
-
-    def run(self, seconds: float, task: Callable[..., Any], *arguments: Any) -> Any:
-        try:
-            answer = self._client.submit(_guarded, task, *arguments, pure=False).result(seconds)
-        except self._dask.KilledWorker as error:
-            raise Died("a Dask worker") from error
-        except (self._dask.CancelledError, self._dask.comm.CommClosedError) as error:
-            raise UsageError(f"the Dask cluster went away: {error!r}") from error
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
-
-    def close(self) -> None:
-        self._client.close()
-
-
-def _guarded(task: Callable[..., Any], *arguments: Any) -> Any:
-    """Returns an error, which keeps it out of the cluster's logs."""
-    try:
-        return task(*arguments)
-    except Exception as error:
-        return error

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import csv
+import zipfile
+import zlib
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +14,7 @@ from bddabs.core.arrays import Bools, Floats, Ints
 from bddabs.core.errors import FileError
 from bddabs.language.problem import Log, Problem
 from bddabs.plants.logs.columns import LINE, Block, Columns
+from bddabs.plants.logs.npz import npz_blocks
 from bddabs.space.grid import InputAxis
 
 _OFF_LEVEL = 0.02  # of the gap between two levels: more than a log's rounding
@@ -42,18 +47,28 @@ class Steps:
         """The titles of the columns that were taken as the time and the episode."""
         return {name: self._columns.titles.get(name, "") for name in ("time", "episode")}
 
+    def _blocks(self) -> Iterator[Block]:
+        try:
+            if self.path.suffix.lower() == ".npz":
+                yield from npz_blocks(self._columns)
+            else:
+                from bddabs.plants.logs.table import table_blocks  # pandas is slow to import
+
+                yield from table_blocks(self._columns)
+        except OSError as error:
+            raise FileError(f"cannot read {self.path}: {error.strerror or error}") from error
+        except (EOFError, ValueError, csv.Error, zipfile.BadZipFile, zlib.error) as error:
+            raise FileError(f"cannot read {self.path}: {str(error).strip()}") from error
+
     def __iter__(self) -> Iterator[tuple[Ints, Ints]]:
         names, last = self._grid.names, None
-        for block in self._columns.blocks():
+        for block in self._blocks():
             if not len(block[names[0]]):
                 continue
             self.rows += len(block[names[0]])
             self.trajectories = f"{names[0]}'" not in block
             if self.trajectories:
-                own = block
-                if last:
-                    block = {n: np.concatenate([last[n], v]) for n, v in own.items() if n in last}
-                last = {name: values[-1:] for name, values in own.items()}
+                block, last = _continued(block, last)
             x = np.array([block[name] for name in names])
             cells, whole = self._grid.locate(x), ~np.isnan(x).any(axis=0)
             if self.trajectories:
@@ -77,9 +92,7 @@ class Steps:
         """Which rows are followed by the next sample of the same episode."""
         same = np.ones(count, bool)
         if (episodes := block.get("episode")) is not None:
-            # A label that stands only on an episode's first row leaves the others blank.
-            blank = episodes == "" if episodes.dtype.kind == "U" else episodes != episodes
-            same &= (episodes[1:] == episodes[:-1]) | blank[1:]
+            same &= (episodes[1:] == episodes[:-1]) | _is_blank(episodes[1:])
         # Where nothing else parts two runs, an empty line or a repeated header does.
         clock = block.get("time", None if "episode" in block else block.get(LINE))
         if clock is not None:
@@ -95,6 +108,32 @@ class Steps:
             self.skipped[_SKIPPED[-1]] += int(np.count_nonzero(same & ~regular))
             same &= regular
         return same
+
+
+def _is_blank(labels: Any) -> Bools:
+    return labels == "" if labels.dtype.kind == "U" else labels != labels
+
+
+def _continued(block: Block, last: Block | None) -> tuple[Block, Block]:
+    """The block after the `last` rows of the one before, and its own last rows.
+
+    Where a clock tells which rows follow each other, runs may be interleaved, and are parted here.
+    """
+    carried = len(next(iter(last.values()))) if last else 0
+    if last:
+        block = {name: np.concatenate([last[name], own]) for name, own in block.items()}
+    ends = np.array([-1])
+    if (labels := block.get("episode")) is not None:
+        # A label that stands only on an episode's first row leaves the others blank.
+        labelled = np.where(_is_blank(labels), 0, np.arange(len(labels)))
+        block["episode"] = labels = labels[np.maximum.accumulate(labelled)]
+        if "time" in block:
+            order = np.argsort(labels, kind="stable")
+            block = {name: values[order] for name, values in block.items()}
+            is_end = np.append(block["episode"][1:] != block["episode"][:-1], True)
+            ends = np.flatnonzero(is_end & (order >= carried))
+            ends = ends[order[ends].argsort()]
+    return block, {name: values[ends] for name, values in block.items()}
 
 
 def _level(axis: InputAxis, u: Floats) -> tuple[Ints, Bools]:

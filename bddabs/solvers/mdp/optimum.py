@@ -27,7 +27,9 @@ class Optimum:
         self._monitored = monitored
         self._starts = origins.searchsorted(monitored.starts)
         with progress.stage("product"):
-            self.product = product = Product.of(mdp, monitored.letters, monitored.monitor, origins)
+            self.product = product = Product.of(
+                mdp, monitored.letters, monitored.monitor, origins, progress
+            )
         with progress.stage("solve"):
             watched = product.seeds[self._starts]
             self._values = Values(product.mdp, product.accepting, watched, progress)

@@ -9,11 +9,13 @@ import numpy as np
 
 from bddabs.abstraction.mdp import Mdp, require_fits
 from bddabs.core.arrays import Bools, Ints
+from bddabs.core.progress import Progress
 from bddabs.kernels import native
 from bddabs.logic.machines import LOST, WON
 from bddabs.logic.monitor import Monitor, MonitorArrays
 
 _UNSEEN = -1
+_BYTES_TO_SOLVE = 24  # for each transition, at the least: itself, and its way back
 _SINKS = 2  # the product's states 0 and 1 stand for every lost and every won one
 _STATES, _CHOICES, _TRANSITIONS = range(3)
 
@@ -44,7 +46,9 @@ class Product:
     keys: Ints  # the place of each state in `index`
 
     @classmethod
-    def of(cls, mdp: Mdp, letters: Ints, monitor: Monitor, origins: Ints) -> Product:
+    def of(
+        cls, mdp: Mdp, letters: Ints, monitor: Monitor, origins: Ints, progress: Progress
+    ) -> Product:
         size = mdp.states
         require_fits(size * monitor.states)
         index = np.full((monitor.states, size), _UNSEEN)
@@ -60,6 +64,7 @@ class Product:
 
         states, choices, transitions = numbering.counts.tolist()
         require_fits(states, transitions)
+        progress.check(_BYTES_TO_SOLVE * transitions)
         product = Mdp(
             firsts=np.arange(states + 1),
             starts=np.arange(choices + 1),
