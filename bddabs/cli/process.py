@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import ctypes
 import io
 import os
 import sys
@@ -10,6 +11,8 @@ import threading
 from typing import Any
 
 from bddabs.core.errors import FileError
+
+_MOST_ARENAS = -8  # glibc's M_ARENA_MAX
 
 
 class _Output(io.FileIO):
@@ -35,12 +38,20 @@ def begin() -> None:
             discard(descriptor)
             stream = open(descriptor, "w" if descriptor else "r", closefd=False)  # noqa: SIM115
             setattr(sys, name, stream)
+    if sys.platform == "linux" and _address_space_is_limited():
+        ctypes.CDLL(None).mallopt(_MOST_ARENAS, 1)  # else each thread reserves 64 MB
     output: Any = sys.stdout
     if output.isatty():
         output.reconfigure(errors="backslashreplace")
     else:
         buffer = io.BufferedWriter(_Output(output.fileno(), "w", closefd=False))
         sys.stdout = io.TextIOWrapper(buffer, output.encoding, "backslashreplace")
+
+
+def _address_space_is_limited() -> bool:
+    import resource
+
+    return resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
 
 
 def end(status: int) -> int:

@@ -28,10 +28,12 @@ import numpy as np
 from bddabs.core.arrays import Floats
 from bddabs.core.errors import FileError, UsageError
 from bddabs.core.files import write_atomically
+from bddabs.core.memory import address_space_left
 
 Routine = Callable[[Floats, Floats, int], None]  # another kernel with these parameters
 
 _ENTRY = "kernel"
+_BYTES_TO_LOAD, _BYTES_TO_COMPILE = 200 * 10**6, 400 * 10**6
 _LIBM = {"sin", "cos", "tan", "asin", "acos", "atan", "atan2", "exp", "log", "pow", "sqrt", "tanh"}
 _ELEMENTS = {"Floats": np.dtype(np.float64), "Ints": np.dtype(np.int64)}
 _SCALARS: dict[str, Any] = {"bool": ctypes.c_int64, "int": ctypes.c_int64, "float": ctypes.c_double}
@@ -118,6 +120,7 @@ def kernel(function: Any) -> Kernel:
 
 @functools.lru_cache(maxsize=256)
 def _load(function: FunctionType) -> Kernel:
+    _require_address_space(_BYTES_TO_LOAD)
     signature = _signature(function)
     helpers, key = _identify(function)
     path = cache_folder() / f"{key}.kernel"
@@ -125,12 +128,19 @@ def _load(function: FunctionType) -> Kernel:
         stored = path.read_bytes()
         if hashlib.sha256(stored[32:]).digest() == stored[:32]:
             return Kernel(stored[32:], signature)
+    _require_address_space(_BYTES_TO_COMPILE)
     with _default_numba_settings():
         code = _compile(function, helpers, signature)
     with contextlib.suppress(OSError, FileError):  # a read-only cache costs only time
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_atomically(path, hashlib.sha256(code).digest() + code)
     return Kernel(code, signature)
+
+
+def _require_address_space(size: int) -> None:
+    """Short of it, LLVM aborts the process, and the OpenBLAS that numba loads never returns."""
+    if address_space_left() < size:
+        raise MemoryError
 
 
 def _identify(function: FunctionType) -> tuple[list[FunctionType], str]:

@@ -7,7 +7,7 @@ state speed    in [-1.5, 1.5] cells 20
 # Inputs are a finite set. Each is held for one period.
 input force in [-1, 1] levels 5
 
-# An FMI 2.0 co-simulation unit, with variables of these names. For others, add { speed = "cart.v" }.
+# A unit for FMI 2 or 3, with variables of these names. For others, add { speed = "cart.v" }.
 plant fmu "NAME.fmu" period 0.6
 
 # Fewer calls, for a weaker promise.
