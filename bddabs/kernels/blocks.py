@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from bddabs.core.arrays import Floats, Ints
+from bddabs.kernels.assembly import LANES
 from bddabs.kernels.program import Program
-from bddabs.kernels.trigonometry import LANES
 
 CLEAR, CLOSE, HIT = 0, 1, 2  # a path's boxes miss a hazard, touch it, or a point is in it
 _CLOSER_LOOKS = 2

@@ -17,7 +17,6 @@ import importlib.util
 import os
 import re
 import sys
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import FunctionType
@@ -26,26 +25,16 @@ from typing import Any
 import numpy as np
 
 from bddabs.core.arrays import Floats
-from bddabs.core.errors import FileError, UsageError
-from bddabs.core.files import write_atomically
-from bddabs.core.memory import address_space_left
+from bddabs.core.errors import UsageError
+from bddabs.kernels.machine_code import ENTRY, Loaded, cached, require_address_space, target_machine
 
-Routine = Callable[[Floats, Floats, int], None]  # another kernel with these parameters
+Routine = Callable[[Floats, Floats, int], None]  # loaded code with these parameters
 
-_ENTRY = "kernel"
-_BYTES_TO_LOAD, _BYTES_TO_COMPILE = 200 * 10**6, 400 * 10**6
+_BYTES_TO_COMPILE = 400 * 10**6
 _LIBM = {"sin", "cos", "tan", "asin", "acos", "atan", "atan2", "exp", "log", "pow", "sqrt", "tanh"}
 _ELEMENTS = {"Floats": np.dtype(np.float64), "Ints": np.dtype(np.int64)}
 _SCALARS: dict[str, Any] = {"bool": ctypes.c_int64, "int": ctypes.c_int64, "float": ctypes.c_double}
-_lock = threading.Lock()
-_fused: set[Callable[..., None]] = set()
 _registered: set[FunctionType] = set()
-
-
-def fused(function: Callable[..., None]) -> Callable[..., None]:
-    """Allow fused multiply-adds in a helper. All other arithmetic rounds as NumPy's does."""
-    _fused.add(function)
-    return function
 
 
 # The kind of each parameter or field, by name: one of the plain kinds, or such a mapping again.
@@ -75,14 +64,10 @@ def _plain_kinds(signature: _Signature) -> list[str]:
 class Kernel:
     """A loaded kernel; call it as you would the function."""
 
-    def __init__(self, code: bytes, signature: _Signature) -> None:
-        import llvmlite.binding as llvm
-
+    def __init__(self, code: Loaded, signature: _Signature) -> None:
         self._signature = signature
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-        self._engine.finalize_object()
-        self.address: int = self._engine.get_function_address(_ENTRY)
+        self._code = code
+        self.address = code.address
         types = [_SCALARS.get(kind, ctypes.c_void_p) for kind in _plain_kinds(signature)]
         self._call = ctypes.CFUNCTYPE(None, *types)(self.address)
 
@@ -106,67 +91,42 @@ def _raw(signature: _Signature, arguments: Sequence[Any]) -> list[Any]:
     return raw
 
 
-def cache_folder() -> Path:
-    import platformdirs
-
-    return Path(os.environ.get("BDDABS_CACHE") or platformdirs.user_cache_dir("bddabs"))
-
-
+@functools.cache
 def kernel(function: Any) -> Kernel:
     """Load `function`'s machine code, compiling it if the cache does not have it."""
-    with _lock:
-        return _load(function)
-
-
-@functools.lru_cache(maxsize=256)
-def _load(function: FunctionType) -> Kernel:
-    _require_address_space(_BYTES_TO_LOAD)
     signature = _signature(function)
-    helpers, key = _identify(function)
-    path = cache_folder() / f"{key}.kernel"
-    with contextlib.suppress(OSError):
-        stored = path.read_bytes()
-        if hashlib.sha256(stored[32:]).digest() == stored[:32]:
-            return Kernel(stored[32:], signature)
-    _require_address_space(_BYTES_TO_COMPILE)
-    with _default_numba_settings():
-        code = _compile(function, helpers, signature)
-    with contextlib.suppress(OSError, FileError):  # a read-only cache costs only time
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_atomically(path, hashlib.sha256(code).digest() + code)
-    return Kernel(code, signature)
+    helpers, facts = _identify(function)
+
+    def compiled() -> bytes:
+        require_address_space(_BYTES_TO_COMPILE)
+        with _default_numba_settings():
+            return _compile(function, helpers, signature)
+
+    return Kernel(cached(facts, compiled), signature)
 
 
-def _require_address_space(size: int) -> None:
-    """Short of it, LLVM aborts the process, and the OpenBLAS that numba loads never returns."""
-    if address_space_left() < size:
-        raise MemoryError
-
-
-def _identify(function: FunctionType) -> tuple[list[FunctionType], str]:
-    """The helpers that `function` reaches, and a hash of all that its machine code depends on."""
+def _identify(function: FunctionType) -> tuple[list[FunctionType], object]:
+    """The helpers that `function` reaches, and all that its machine code depends on."""
     functions = [function]
     facts: list[object] = [_toolchain(), _signature(function)]
     for current in functions:
         code = current.__code__
-        facts += [code.co_code, code.co_consts, code.co_names, current in _fused]
+        facts += [code.co_code, code.co_consts, code.co_names]
         for name in code.co_names:
             value = current.__globals__.get(name)
             if isinstance(value, int | float | tuple):
                 facts.append(value)
             elif isinstance(value, FunctionType) and value not in functions:
                 functions.append(value)
-    return functions[1:], hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+    return functions[1:], facts
 
 
 @functools.cache
 def _toolchain() -> tuple[object, ...]:
-    import llvmlite
-
     compiler = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
     numba: Any = importlib.util.find_spec("numba")  # whose import is slow
     version = Path(numba.origin).with_name("_version.py").read_bytes()
-    return sys.version, llvmlite.__version__, version, _numba_settings(), compiler, _processor()
+    return sys.version, version, _numba_settings(), compiler
 
 
 def _numba_settings() -> dict[str, str]:
@@ -191,23 +151,6 @@ def _default_numba_settings() -> Iterator[None]:
         reload_config()
         yield
     reload_config()
-
-
-@functools.cache
-def _processor() -> tuple[str, str, str]:
-    import llvmlite.binding as llvm
-
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    features = llvm.get_host_cpu_features().flatten()
-    return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
-
-
-def _machine() -> Any:
-    import llvmlite.binding as llvm
-
-    triple, name, features = _processor()
-    return llvm.Target.from_triple(triple).create_target_machine(name, features, opt=3, jit=True)
 
 
 def _with_plain_parameters(function: FunctionType, signature: _Signature) -> Any:
@@ -248,7 +191,7 @@ def _compile(function: FunctionType, helpers: list[FunctionType], signature: _Si
         helpers = [function, *helpers]
         function = _with_plain_parameters(function, signature)
     for helper in set(helpers) - _registered:
-        register_jitable(fastmath={"contract"} if helper in _fused else False, **options)(helper)
+        register_jitable(**options)(helper)
         _registered.add(helper)
     floats = numba.types.CPointer(numba.float64)
     types = {
@@ -266,10 +209,10 @@ def _compile(function: FunctionType, helpers: list[FunctionType], signature: _Si
     module = llvm.parse_assembly(compiled.inspect_llvm())
     for value in (*module.functions, *module.global_variables):
         if value.name == compiled.native_name:
-            value.name = _ENTRY
+            value.name = ENTRY
         elif not value.is_declaration:
             value.linkage = "internal"
-    machine = _machine()
+    machine = target_machine()
     passes = llvm.create_new_module_pass_manager()
     passes.add_global_dead_code_eliminate_pass()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))

@@ -11,9 +11,9 @@ import numpy as np
 from bddabs.core import limits
 from bddabs.core.arrays import Floats
 from bddabs.kernels import native
+from bddabs.kernels.assembly import LANES
 from bddabs.kernels.blocks import copy
 from bddabs.kernels.program import Program, new_block
-from bddabs.kernels.trigonometry import LANES
 from bddabs.space.expressions import Evaluator, Expr, invariant_parts, variables_in, walk
 
 Columns = dict[Expr, Any]

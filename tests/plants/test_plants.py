@@ -122,6 +122,8 @@ def test_a_warm_run_needs_no_compiler_and_survives_a_damaged_cache(write, tmp_pa
     assert run() == "certified True"
     write(LINE + "plant map { next x = x + 0.17*u }")
     assert run() == "certified False"
-    kernel = min((tmp_path / "cache").iterdir(), key=lambda path: path.stat().st_size)
-    kernel.write_bytes(kernel.read_bytes()[:-100])
+    write(LINE + "plant map { next x = x + 0.17*u*cos(x/9) }")
+    assert run() == "certified False"
+    for kernel in (tmp_path / "cache").iterdir():
+        kernel.write_bytes(kernel.read_bytes()[:-100])
     assert run() == "certified True"

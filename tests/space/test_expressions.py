@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from strategies import TEMPLATES, numbers
 
+from bddabs.kernels.assembly import LANES
 from bddabs.kernels.program import Program, new_block
-from bddabs.kernels.trigonometry import LANES
 from bddabs.space.expressions import Evaluator, apply, variable
 from bddabs.space.intervals import Interval, enclose
 

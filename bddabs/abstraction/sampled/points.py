@@ -11,7 +11,7 @@ import numpy as np
 from bddabs.core.arrays import Floats, Ints
 from bddabs.core.errors import UsageError
 from bddabs.core.seeds import stream
-from bddabs.kernels.trigonometry import LANES
+from bddabs.kernels.assembly import LANES
 from bddabs.language.problem import Problem
 from bddabs.plants.base import Plant, sources
 from bddabs.plants.extremes import corners_of_the_cube, disturbance_ends

@@ -33,9 +33,9 @@ from bddabs.abstraction.sampled.tally import (
 from bddabs.core.arrays import Floats, Ints
 from bddabs.core.seeds import stream
 from bddabs.kernels import native
+from bddabs.kernels.assembly import LANES
 from bddabs.kernels.blocks import CLEAR, Mover
 from bddabs.kernels.program import Program, new_block
-from bddabs.kernels.trigonometry import LANES
 from bddabs.plants.base import Plant, sources
 from bddabs.plants.paths import FLAG, flags_of
 from bddabs.space.expressions import Evaluator, total, variable, where

@@ -14,9 +14,9 @@ from bddabs.abstraction.sampled.records import Records
 from bddabs.abstraction.sampled.stopping import StoppingRule
 from bddabs.core import limits
 from bddabs.core.arrays import Floats, Ints
+from bddabs.kernels.assembly import LANES
 from bddabs.kernels.blocks import Mover, fill, move
 from bddabs.kernels.program import Program
-from bddabs.kernels.trigonometry import LANES
 
 LEFT_DOMAIN, HIT_ON_THE_WAY, NOT_FINITE = -1, -2, -3
 
