@@ -134,10 +134,14 @@ def _tables(job: Job, plan: Plan) -> Floats:
 
     def cost(group: Group, table: Table) -> Floats:
         def work(count: int) -> tuple[int, int]:
-            ranges, calls = table.fill(Rows(problem, group, rng.integers(group.rows, size=count)))
-            return calls, count * sum(map(len, ranges.values()))
+            periods, calls = table.fill(Rows(problem, group, rng.integers(group.rows, size=count)))
+            parts = (len(ends) + len(path) for ranges in periods for ends, path in ranges.values())
+            return calls, count * sum(parts)
 
-        return _scaled(work, table.chunk, group.rows, jobs if table.thread_safe else 1)
+        began = time.perf_counter()
+        table.prepare(jobs)
+        shared = np.array([time.perf_counter() - began, 0, 0])
+        return shared + _scaled(work, table.chunk, group.rows, jobs if table.thread_safe else 1)
 
     return np.sum(list(map(cost, plan.groups, tables_of(job.plant, plan, job.seed)[0])), axis=0)
 

@@ -53,7 +53,7 @@ class Result:
             "controller_nodes": nodes,
             "winning_cells": solution.universe.count(solution.winning, Role.STATE),
             "steps": solution.strategy.steps,
-            "memory": solution.universe.layout.memory.size,
+            "memory": controller.memories if controller else solution.universe.layout.memory.size,
             **solution.facts,
         }
         report.setdefault("bdd_nodes", nodes)

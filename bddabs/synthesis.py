@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from dataclasses import replace
 from typing import Any
 
 from bddabs.abstraction.job import Job, open_job
+from bddabs.abstraction.plan import with_holds
 from bddabs.abstraction.sampled.points import Distribution
 from bddabs.certify.examiner import Examiner
 from bddabs.certify.guarantee import Evidence
+from bddabs.core.errors import LimitError
 from bddabs.core.resources import Resources
 from bddabs.explain.explanation import explainer
 from bddabs.language.problem import Certify, Problem
@@ -69,18 +72,26 @@ def learn(
 def _synthesized(
     problem: Problem, resources: Resources, seed: int, sampler: Distribution | None
 ) -> Result:
-    with open_job(problem, resources, seed, sampler) as job:
-        if problem.noisy:
-            return solve_and_certify(job, MdpSolver(job))
-        solver = GameSolver(job)
-        result = solve_and_certify(job, solver)
-    if not result.solution.shortfall:
+    result, solver = _attempt(problem, resources, seed, sampler)
+    if not (result.solution.shortfall and isinstance(solver, GameSolver)):
         return result
+    if held := with_holds(problem, sampler is not None):
+        with contextlib.suppress(LimitError):
+            if (better := _attempt(held, resources, seed, sampler)[0]).succeeded:
+                return better
 
     def solves(variant: Problem, rest: Resources) -> bool:
-        return _synthesized(variant, rest, seed, sampler).succeeded
+        return _attempt(variant, rest, seed, sampler)[0].succeeded
 
     return replace(result, explainer=explainer(solver, result.solution.strategy, resources, solves))
+
+
+def _attempt(
+    problem: Problem, resources: Resources, seed: int, sampler: Distribution | None
+) -> tuple[Result, Solver]:
+    with open_job(problem, resources, seed, sampler) as job:
+        solver = MdpSolver(job) if problem.noisy else GameSolver(job)
+        return solve_and_certify(job, solver), solver
 
 
 def solve_and_certify(job: Job, solver: Solver) -> Result:

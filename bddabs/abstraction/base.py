@@ -15,6 +15,7 @@ class Transitions(NamedTuple):
     inputs: Ints
     successors: Ints  # `OUTSIDE` if the step left the domain, or was unsafe on the way
     touched: Ints  # bit j: the path broke the task's path condition j
+    periods: Ints  # for which the input was kept
 
 
 class Abstraction(ABC):

@@ -1,163 +1,138 @@
-"""A relation for each axis, from tables over only what that axis depends on."""
+"""A relation for each hold, from tables over only what each axis depends on."""
 
 from __future__ import annotations
 
 import functools
-import itertools
-import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bddabs.abstraction.ordering import clusters_of
-from bddabs.abstraction.relation import Factor, Relation
+from bddabs.abstraction.relation import Relation, Watched
 from bddabs.abstraction.structure import Group, watched_axes
-from bddabs.abstraction.tables import Range, Ranges, Rows, Table
+from bddabs.abstraction.successors import axis_table, boxes_of
+from bddabs.abstraction.successors.base import AxisTable, Boxes
+from bddabs.abstraction.tables import Range, Ranges, Rows, Table, combined
 from bddabs.core.resources import Resources
 from bddabs.core.threads import in_order
 from bddabs.language.problem import Problem
-from bddabs.space.expressions import Expr
 from bddabs.space.regions import Rounding
-from bddabs.symbolic.engine import Set
-from bddabs.symbolic.layout import Field, Role
-from bddabs.symbolic.ranges import RangeRelation, by_value
+from bddabs.symbolic.engine import BddEngine, Set
+from bddabs.symbolic.layout import Role
 from bddabs.symbolic.rounding import cells_of
 from bddabs.symbolic.universe import Universe
 
-_ROWS_AT_ONCE = 2**21
 
-
-class FactoredRelation(Relation):
-    """Collects the tables' ranges as BDDs: `add` each table, and then `finish`."""
+class Factoring:
+    """Collects the tables' ranges: `add` each table, and then ask for the `relation`."""
 
     def __init__(self, problem: Problem, universe: Universe, resources: Resources) -> None:
-        super().__init__(universe, len(problem.requirement.path_conditions))
-        self.proves = problem.proves
-        self.can_learn = not problem.proves
         self._problem = problem
+        self._universe = universe
         self._jobs = resources.jobs
         self._progress = resources.progress
         self._watched = watched_axes(problem)
-        self._relations: dict[int, list[Set]] = {}  # laid out as `Ranges` is
-        self._not_finite = universe.engine.false
-        self._groups: list[Group] = []
-        self._sizes: list[dict[int, Set]] = []  # for each group: its rows, by number of successors
+        self._calls = 0
+        periods = range(problem.holds[-1])
+        self._ends: list[dict[int, list[AxisTable]]] = [{} for _ in periods]
+        self._paths: list[dict[int, list[AxisTable]]] = [{} for _ in periods]
 
     def add(self, group: Group, table: Table) -> None:
-        engine = self.universe.engine
-        builders = {k: RangeRelation(self.universe, k, k in group.shifted) for k in group.axes}
-        self._groups.append(group)
-        self._sizes.append(defaultdict(lambda: engine.false))
-        for rows, ranges in self._filled(group, table):
+        for rows, periods in self._filled(group, table):
             with self._progress.stage("encode"):
-                self._note_sizes(rows, ranges)
-                for k, (end, *path) in ranges.items():
-                    if path and k not in self._watched:  # only the domain limits it
-                        path = [functools.reduce(Range.hull, path)]
-                    parts = [self._encode(builders[k], rows, cells) for cells in (end, *path)]
-                    earlier = self._relations.get(k, [engine.false] * len(parts))
-                    self._relations[k] = [old | new for old, new in zip(earlier, parts)]
-                    engine.tidy()
+                for period, ranges in enumerate(periods):
+                    for k, (ends, path) in ranges.items():
+                        if path and k not in self._watched:  # only the domain limits it
+                            path = [functools.reduce(Range.hull, path)]
+                        is_end = period + 1 in self._problem.holds
+                        self._note(self._ends[period], group, k, rows, ends, is_end)
+                        self._note(self._paths[period], group, k, rows, path, False)
 
-    def _filled(self, group: Group, table: Table) -> Iterator[tuple[Rows, Ranges]]:
+    def _note(
+        self,
+        tables: dict[int, list[AxisTable]],
+        group: Group,
+        axis: int,
+        rows: Rows,
+        ranges: Sequence[Range],
+        is_end: bool,
+    ) -> None:
+        if axis not in tables:
+            tables[axis] = [axis_table(self._universe, group, axis, is_end=is_end) for _ in ranges]
+        for table, cells in zip(tables[axis], ranges):
+            table.add(rows, cells)
+
+    def _filled(self, group: Group, table: Table) -> Iterator[tuple[Rows, list[Ranges]]]:
         """The table in parts that are large enough to encode well, and of bounded size."""
 
-        def job(first: int) -> tuple[Ranges, int]:
+        def job(first: int) -> tuple[list[Ranges], int]:
             numbers = np.arange(first, min(first + table.chunk, group.rows))
             return table.fill(Rows(self._problem, group, numbers))
 
-        waiting: list[Ranges] = []
-        firsts = range(0, group.rows, table.chunk)
-        begin = 0
+        table.prepare(self._jobs)
+        waiting: list[list[Ranges]] = []
+        firsts, begin = range(0, group.rows, table.chunk), 0
         jobs = self._jobs if table.thread_safe and len(firsts) > 1 else 1
-        for first, (ranges, calls) in zip(firsts, in_order(job, firsts, jobs)):
-            self.plant_calls += calls
-            waiting.append(ranges)
+        for first, (periods, calls) in zip(firsts, in_order(job, firsts, jobs)):
+            self._calls += calls
+            waiting.append(periods)
             self._progress.advance(done := min(first + table.chunk, group.rows), group.rows)
-            if done == group.rows or done - begin >= _ROWS_AT_ONCE:
-                joined = {k: [_joined(p) for p in zip(*(w[k] for w in waiting))] for k in ranges}
-                yield Rows(self._problem, group, np.arange(begin, done)), joined
+            if done == group.rows or (done - begin) * len(periods) >= self._rows_at_once:
+                rows = Rows(self._problem, group, np.arange(begin, done))
+                yield rows, combined(waiting, _joined) if len(waiting) > 1 else periods
                 waiting, begin = [], done
 
-    def _encode(self, builder: RangeRelation, rows: Rows, cells: Range) -> Set:
-        if not cells.finite.all():
-            self._not_finite |= self.universe.listed(rows.chosen(~cells.finite))
-        if not (usable := cells.finite & cells.inside).any():
-            return self.universe.engine.false
-        return builder.between(rows.chosen(usable), cells.first[usable], cells.last[usable])
+    @property
+    def _rows_at_once(self) -> int:
+        return 2**21 if isinstance(self._universe.engine, BddEngine) else 1
 
-    def _note_sizes(self, rows: Rows, ranges: Ranges) -> None:
-        shape = self._problem.grid.shape
-        sizes = math.prod(
-            np.minimum(end.last - end.first + 1, shape[k]) * (end.finite & end.inside)
-            for k, (end, *_) in ranges.items()
-        )
-        for size, same in by_value(rows.indices, np.asarray(sizes)):
-            self._sizes[-1][size] |= self.universe.listed(same)
-
-    def count_transitions(self) -> int:
-        """A pair has as many successors as the product of its groups' counts."""
-        universe = self.universe
-        classes = {1: universe.engine.true}
-        for sizes in self._sizes:
-            merged: dict[int, Set] = defaultdict(lambda: universe.engine.false)
-            for (a, these), (b, those) in itertools.product(classes.items(), sizes.items()):
-                merged[a * b] |= these & those
-            classes = {
-                size: pairs
-                for size, pairs in merged.items()
-                if size and pairs != universe.engine.false
-            }
-        return sum(
-            size * universe.count(pairs & self.allowed, Role.STATE, Role.INPUT)
-            for size, pairs in classes.items()
-        )
-
-    def finish(self) -> None:
-        problem, universe, engine = self._problem, self.universe, self.universe.engine
-        levels = {k: self._next_levels([k]) for k in self._relations}
+    def relation(self, watched: Watched | None) -> Relation:
+        """A longer hold is allowed where all that the shorter ones pass through is."""
+        problem, universe, engine = self._problem, self._universe, self._universe.engine
         pairs = universe.cells & universe.valid(Role.INPUT)
-        finite = pairs & ~self._not_finite
-        ends = {k: relations[0] for k, relations in sorted(self._relations.items())}
-        inside = finite & engine.intersection(engine.exists(levels[k], r) for k, r in ends.items())
-
-        self.allowed = inside
-        if problem.checks_path:
-            for k, (_, *path) in self._relations.items():
-                self.allowed &= engine.intersection(engine.exists(levels[k], r) for r in path)
-            self.allowed &= ~self._passing(problem.unsafe)
-            self.touching = [
-                self._passing(~c) for c in problem.requirement.path_conditions.values()
-            ]
-        self.forbidden = {
-            "left_domain": finite & ~inside,
-            "hit_on_the_way": inside & ~self.allowed,
-            "not_finite": pairs & ~finite,
-        }
-        self.factors = [
-            Factor(engine.intersection(ends[k] for k in block), self._next_levels(block))
-            for block in clusters_of(self._groups)
+        hazards = [problem.unsafe, *(~c for c in problem.requirement.path_conditions.values())]
+        clear = [
+            universe.cells & ~cells_of(universe, hazard, Rounding.OUTWARD, problem.grid.exact)
+            for hazard in (hazards if problem.checks_path else ())
         ]
+        not_finite, keeping = engine.false, [engine.true] * len(hazards)
+        inside_literals: dict[str, Set] = defaultdict(lambda: engine.true)
+        relations: list[Relation] = []
+        for period, (ends, paths) in enumerate(zip(self._ends, self._paths), start=1):
+            self._progress.advance(period, len(self._ends))
+            for tables in (*ends.values(), *paths.values()):
+                not_finite |= engine.union(table.not_finite for table in tables)
+            for segment in self._segments(paths) if clear else ():
+                keeping = [k & segment.keeping(c, self._watched) for k, c in zip(keeping, clear)]
+            boxes = boxes_of(universe, ends)
+            if period in problem.holds:
+                relation = Relation(boxes, len(hazards) - 1, period)
+                inside = boxes.keeping(universe.cells, ())
+                relation.allowed = inside & keeping[0]
+                relation.touching = [~kept for kept in keeping[1:]]
+                relation.straying = {name: ~kept for name, kept in inside_literals.items()}
+                if not relations:
+                    relation.forbidden = {
+                        "left_domain": pairs & ~not_finite & ~inside,
+                        "hit_on_the_way": ~not_finite & inside & ~keeping[0],
+                        "not_finite": pairs & not_finite,
+                    }
+                relations.append(relation)
+            if watched and period < len(self._ends):
+                keeping[0] &= boxes.keeping(watched.safe, watched.axes)
+                for name, cells in watched.literals.items():
+                    inside_literals[name] &= boxes.keeping(cells, watched.axes)
+        first = relations[0]
+        first.longer = relations[1:]
+        first.proves, first.can_learn = problem.proves, not problem.proves
+        first.plant_calls = self._calls
+        return first
 
-    def _next_levels(self, axes: Iterable[int]) -> list[int]:
-        return self.universe.layout.levels(Field(Role.NEXT, k) for k in axes)
-
-    def _passing(self, hazard: Expr) -> Set:
-        """The pairs whose path may pass through a cell that `hazard` touches."""
-        universe, engine = self.universe, self.universe.engine
-        cells = cells_of(universe, hazard, Rounding.OUTWARD, self._problem.grid.exact)
-        others = self._next_levels(k for k in self._relations if k not in self._watched)
-        cells = engine.exists(others, universe.as_next(cells))
-        if not self._watched:
-            return cells
-        passing = engine.false
-        for segment in zip(*(self._relations[k][1:] for k in self._watched)):
-            blocked = cells
-            for k, swept in zip(self._watched, segment):
-                blocked = engine.and_exists(self._next_levels([k]), swept, blocked)
-            passing |= blocked
-        return passing
+    def _segments(self, paths: dict[int, list[AxisTable]]) -> Iterator[Boxes]:
+        """An axis with one range has it for every segment."""
+        for number in range(max(map(len, paths.values()))):
+            tables = {k: [own[number % len(own)]] for k, own in paths.items()}
+            yield boxes_of(self._universe, tables)
 
 
 def _joined(parts: Sequence[Range]) -> Range:

@@ -6,14 +6,14 @@ import math
 
 import numpy as np
 
-from bddabs.abstraction.relation import Factor, Relation
+from bddabs.abstraction.relation import Relation
+from bddabs.abstraction.successors import listed_successors
 from bddabs.core import limits
 from bddabs.core.arrays import Ints
 from bddabs.core.errors import FileError
 from bddabs.core.progress import Progress
 from bddabs.language.problem import Problem
 from bddabs.plants.logs.steps import Steps
-from bddabs.symbolic.layout import TRANSITION
 from bddabs.symbolic.universe import Universe
 
 _KEYS_AT_ONCE = 2**20
@@ -51,9 +51,9 @@ def from_log(problem: Problem, steps: Steps, universe: Universe, progress: Progr
         enough &= lone <= settings.mu * rows
     seen = successors > 0
     columns = *np.divmod(owners[seen], problem.inputs.size), successors[seen] - 1
-    relation = Relation(universe, path_conditions=0)
-    transitions = universe.numbered(dict(zip(TRANSITION, columns)))
-    relation.factors = [Factor(transitions, universe.next_levels)]
+    transitions = listed_successors(universe)
+    transitions.add(transitions.prepared(*columns))
+    relation = Relation(transitions, path_conditions=0)
     relation.allowed = universe.pairs(pairs[enough & ~left])
     relation.forbidden = {
         "left_domain": universe.pairs(pairs[left]),

@@ -9,11 +9,11 @@ import numpy as np
 
 from bddabs.abstraction.enclosed.growth import GrowthTable
 from bddabs.abstraction.enclosed.sound import sound_tables
-from bddabs.abstraction.factored import FactoredRelation
+from bddabs.abstraction.factored import Factoring
 from bddabs.abstraction.job import Job
 from bddabs.abstraction.logged import from_log
 from bddabs.abstraction.plan import Plan
-from bddabs.abstraction.relation import Relation
+from bddabs.abstraction.relation import Relation, Watched
 from bddabs.abstraction.sampled.hulls import HullTable
 from bddabs.abstraction.sampled.relation import SampledRelation
 from bddabs.abstraction.sampled.stopping import sampling_method
@@ -24,22 +24,29 @@ from bddabs.symbolic.engine import Set
 from bddabs.symbolic.universe import Universe
 
 
-def relation_of(job: Job, plan: Plan, universe: Universe, needed: Set) -> Relation:
-    """It covers at least the `needed` cells."""
+def relation_of(
+    job: Job, plan: Plan, universe: Universe, needed: Set, watched: Watched | None = None
+) -> Relation:
+    """It covers at least the `needed` cells. `watched` is for holds."""
     problem, progress = job.problem, job.resources.progress
     if steps := job.plant.recorded():
         return from_log(problem, steps, universe, progress)
     if not plan.factored:
-        sampled = SampledRelation(job, universe, lazy=plan.lazy)
-        sampled.begin(needed)
+        sampled, *longer = (
+            SampledRelation(job, universe, periods, watched, lazy=plan.lazy)
+            for periods in problem.holds
+        )
+        sampled.longer = list(longer)
+        for hold in (sampled, *longer):
+            hold.begin(needed)
         return sampled
     with progress.stage("compile"):
         tables, method = tables_of(job.plant, plan, job.seed)
-    relation = FactoredRelation(problem, universe, job.resources)
+    factoring = Factoring(problem, universe, job.resources)
     for group, table in zip(plan.groups, tables):
-        relation.add(group, table)
+        factoring.add(group, table)
     with progress.stage("encode"):
-        relation.finish()
+        relation = factoring.relation(watched)
     groups = [[problem.grid.names[k] for k in group.axes] for group in plan.groups]
     relation.method = {**method, "groups": groups, "rows": plan.rows}
     return relation

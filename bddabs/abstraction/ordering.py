@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from bddabs.abstraction.job import Job
 from bddabs.abstraction.structure import Group
 from bddabs.language.problem import Problem
+from bddabs.space.expressions import linked
 from bddabs.space.grid import NOTHING, Grid, Inputs
 from bddabs.symbolic.engine import open_engine
 from bddabs.symbolic.layout import Field, Layout, Role
@@ -22,15 +22,26 @@ def blocks_of(groups: Sequence[Group]) -> list[list[int]]:
     Parts of the plant that do not act on each other are kept apart.
     """
     drivers = {k: set(group.states) for group in groups for k in group.axes}
-    upstream = {k: _reachable(k, drivers) for k in sorted(drivers)}
-    linked = {k: drivers[k] | {j for j in drivers if k in drivers[j]} for k in drivers}
+    upstream = upstream_of(groups)
+    neighbours = {k: drivers[k] | {j for j in drivers if k in drivers[j]} for k in drivers}
     blocks: dict[tuple[int, int, tuple[int, ...]], list[int]] = {}
     for k, behind in upstream.items():
         drives = any(k in drivers[j] for j in drivers)
         shared = behind if drives or not drivers[k] else behind - {k}
-        part = min(_reachable(k, linked))
+        part = min(_reachable(k, neighbours))
         blocks.setdefault((part, -len(behind), tuple(sorted(shared))), []).append(k)
     return [axes for _, axes in sorted(blocks.items())]
+
+
+def upstream_of(groups: Sequence[Group]) -> dict[int, set[int]]:
+    """Each axis with all that drive it."""
+    drivers = {k: set(group.states) for group in groups for k in group.axes}
+    return {k: _reachable(k, drivers) for k in sorted(drivers)}
+
+
+def parts_of(groups: Sequence[Group]) -> list[list[Group]]:
+    """Those that share neither a state nor an input."""
+    return linked(groups, lambda g: [*g.fields, *(Field(Role.STATE, k) for k in g.axes)])
 
 
 def _reachable(start: int, edges: Mapping[int, set[int]]) -> set[int]:
@@ -53,12 +64,6 @@ def layout_of(problem: Problem, groups: Sequence[Group], memory: Inputs = NOTHIN
         order.append([Field(Role.STATE, k) for k in block])
         order += [[Field(Role.INPUT, u)] for u, place in enumerate(below) if place == number]
     return Layout.of(problem.grid, problem.inputs, order, memory)
-
-
-def open_universe(job: Job, groups: Sequence[Group], memory: Inputs) -> Universe:
-    layout, given = layout_of(job.problem, groups, memory), job.resources
-    engine = open_engine(given.engine, layout.names, job.problem.pairs, given.jobs, given.memory)
-    return Universe(layout, engine)
 
 
 def plain_universe(grid: Grid, inputs: Inputs = NOTHING, memory: Inputs = NOTHING) -> Universe:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bddabs.abstraction.sampled.stopping import stopping_rule
 from bddabs.abstraction.structure import Group, groups_of
 from bddabs.core import limits
-from bddabs.core.errors import UsageError
+from bddabs.core.errors import LimitError, UsageError
 from bddabs.language.problem import Problem
 
 _WORTH_FACTORING = 2 * 10**6  # pairs; fewer are sampled whole, which gives a tighter relation
+_TRIED_HOLDS = 1, 2, 4, 8
+_ROWS_WORTH_TRYING, _DEARER_IF_SAMPLED = 2 * 10**7, 100
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,33 @@ def plan_of(problem: Problem, own_distribution: bool = False) -> Plan:
         raise UsageError("a sampler of your own needs 'abstraction sampled', without 'factored'")
     if factored is None:
         possible = settings.bound != "paper" and not (own_distribution or settings.lazy)
-        factored = possible and problem.pairs > max(_WORTH_FACTORING, 4 * rows)
+        is_large = problem.pairs > max(_WORTH_FACTORING, 4 * rows)
+        # Only tables follow a hold in compiled code.
+        factored = possible and (is_large or bool(problem.equations and problem.holds[-1] > 1))
     lazy = settings.lazy
     if lazy is None:
         lazy = not (problem.equations or problem.proves or settings.bound == "paper")
     plan = Plan(groups, factored, rows if factored else problem.pairs, lazy)
     _require_feasible(problem, plan)
     return plan
+
+
+def with_holds(problem: Problem, own_distribution: bool) -> Problem | None:
+    """The problem to try next if the start loses, unless holds cannot help it or cost too much.
+
+    A growth bound was stated for one period, and a black box's calls are the user's to spend.
+    """
+    if problem.stated_holds or not (problem.start and problem.equations) or problem.growth:
+        return None
+    if not problem.grid.widths.any():  # no rounding stands in the way
+        return None
+    held = replace(problem, stated_holds=_TRIED_HOLDS)
+    try:
+        plan = plan_of(held, own_distribution)
+    except LimitError:
+        return None
+    most = _ROWS_WORTH_TRYING if problem.proves else _ROWS_WORTH_TRYING // _DEARER_IF_SAMPLED
+    return held if plan.factored and plan.rows <= most else None
 
 
 def _require_feasible(problem: Problem, plan: Plan) -> None:
@@ -53,11 +75,11 @@ def _require_feasible(problem: Problem, plan: Plan) -> None:
         names = [grid.names[k] for k in largest.states]
         names += [problem.inputs.names[k] for k in largest.inputs]
         why = f"The next {grid.names[largest.axes[0]]} depends on all of {', '.join(names)}."
-    factor = (plan.rows / limits.ROWS) ** (1 / axes)
+    factor = (plan.rows * problem.holds[-1] / limits.ROWS) ** (1 / axes)
     advice = (
         f"{why} Use {factor + 0.05:.1f} times fewer cells on each axis, or fewer states or inputs."
     )
-    limits.require(plan.rows, limits.ROWS, what, advice)
+    limits.require(plan.rows * problem.holds[-1], limits.ROWS, what, advice)
     if not problem.proves:
         points = plan.rows * stopping_rule(settings, grid.size, plan.rows).fewest_points
         advice = "Use fewer cells, a larger mu, or 'bound = sequential'."

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from bddabs.language.problem import Equations, Problem, radius
+from bddabs.abstraction.couplings import weak_couplings
+from bddabs.language.problem import Disturbance, Equations, Problem, radius
 from bddabs.plants.runge_kutta import runge_kutta
 from bddabs.space.expressions import Expr, constant, substitute, variables_in
 from bddabs.space.grid import Axis
 from bddabs.space.intervals import Interval
 from bddabs.space.periodic import gains, on_the_circle
 from bddabs.symbolic.layout import Field, Role
+
+_WORTH_CUTTING = 2 * 10**7  # rows of one table
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Group:
     states: tuple[int, ...]
     inputs: tuple[int, ...]
     shape: tuple[int, ...]  # of its table, which has a row for each combination of the fields
+    far: tuple[Disturbance, ...] = ()  # states whose weak pull counts as a disturbance
 
     @property
     def fields(self) -> list[Field]:
@@ -44,16 +48,26 @@ class Group:
 
 
 def groups_of(problem: Problem) -> list[Group]:
+    groups = _grouped(problem, [frozenset()] * len(problem.grid.axes), {})
+    if max(group.rows for group in groups) > _WORTH_CUTTING and (weak := weak_couplings(problem)):
+        return _grouped(problem, *weak)
+    return groups
+
+
+def _grouped(
+    problem: Problem, far: Sequence[frozenset[Expr]], bounds: Mapping[Expr, Disturbance]
+) -> list[Group]:
     grid, inputs = problem.grid, problem.inputs
-    members: dict[tuple[tuple[int, ...], tuple[int, ...]], list[int]] = {}
+    members: dict[tuple[tuple[int, ...], tuple[int, ...], tuple[Disturbance, ...]], list[int]] = {}
     shifted = set()
     for number in range(len(grid.axes)):
-        needs, translates = _needs(problem, number)
+        needs, translates = _needs(problem, number, far[number])
         if translates:
             shifted.add(number)
-        states = tuple(k for k, x in enumerate(grid.variables) if x in needs)
+        states = tuple(k for k, x in enumerate(grid.variables) if x in needs - far[number])
         controls = tuple(k for k, u in enumerate(inputs.variables) if u in needs)
-        members.setdefault((states, controls), []).append(number)
+        cut = tuple(bounds[x] for x in grid.variables if x in needs & far[number])
+        members.setdefault((states, controls, cut), []).append(number)
     return [
         Group(
             tuple(axes),
@@ -61,12 +75,13 @@ def groups_of(problem: Problem) -> list[Group]:
             states,
             controls,
             (*(grid.shape[k] for k in states), *(inputs.shape[k] for k in controls)),
+            cut,
         )
-        for (states, controls), axes in members.items()
+        for (states, controls, cut), axes in members.items()
     ]
 
 
-def _needs(problem: Problem, number: int) -> tuple[set[Expr], bool]:
+def _needs(problem: Problem, number: int, far: frozenset[Expr]) -> tuple[set[Expr], bool]:
     """The variables behind one axis's next value, and whether it is only shifted."""
     grid, equations = problem.grid, problem.equations
     x = grid.variables[number]
@@ -79,10 +94,17 @@ def _needs(problem: Problem, number: int) -> tuple[set[Expr], bool]:
         needs.remove(x)
     if growth := problem.growth:
         radii = dict(zip(map(radius, grid.names), growth.sides))
-        needs |= closure(variables_in(growth.sides[number]), radii if growth.is_ode else {})
-    if equations.is_ode:
-        needs = closure(needs, dict(zip(grid.variables, equations.sides)))
+        needs |= closure(variables_in(growth.sides[number]), radii if is_repeated(problem) else {})
+    if equations.is_ode or problem.holds[-1] > 1:
+        needs = closure(
+            needs, {y: f for y, f in zip(grid.variables, equations.sides) if y not in far}
+        )
     return needs, translates and x not in needs
+
+
+def is_repeated(problem: Problem) -> bool:
+    """Whether a growth bound is applied to its own result."""
+    return problem.holds[-1] > 1 or bool(problem.growth and problem.growth.is_ode)
 
 
 def watched_axes(problem: Problem) -> list[int]:
@@ -102,7 +124,8 @@ def sides_of(problem: Problem, plant: Equations, group: Group) -> dict[Expr, Exp
     """The equations that a group needs, by state."""
     grid = problem.grid
     if not plant.is_ode:
-        return {grid.variables[k]: plant.sides[k] for k in group.axes}
+        axes = group.axes if problem.holds[-1] == 1 else group.involved
+        return {grid.variables[k]: plant.sides[k] for k in axes}
     rates = on_the_circle(grid, [plant.sides[k] for k in group.involved])
     return {grid.variables[k]: rate for k, rate in zip(group.involved, rates)}
 
@@ -133,5 +156,7 @@ def blurred_seams(problem: Problem, group: Group, sides: Mapping[Expr, Expr]) ->
 
 def seen_wrapped(problem: Problem, group: Group, sides: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
     """A map's `sides`, for true states that may lie past the seam."""
+    if problem.holds[-1] > 1:
+        return dict(zip(sides, on_the_circle(problem.grid, list(sides.values()))))
     wrapped = {a.variable: a.wrap(a.variable) for a in blurred_seams(problem, group, sides)}
     return dict(zip(sides, substitute(list(sides.values()), wrapped)))

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,8 +36,25 @@ class Range(NamedTuple):
         )
 
 
-# For each axis of a group: the range of the next reading, then those of the path's segments.
-Ranges = dict[int, list[Range]]
+class AxisRanges(NamedTuple):
+    """Along one axis, in one period."""
+
+    ends: list[Range]  # the next reading is in one of these
+    path: list[Range]  # of each segment in turn
+
+
+Ranges = dict[int, AxisRanges]  # for each axis of a group
+
+
+def combined(
+    fillings: Sequence[list[Ranges]], combine: Callable[[Sequence[Range]], Range]
+) -> list[Ranges]:
+    """Each range is made of those in the same place in each filling."""
+
+    def of_axis(parts: Iterable[AxisRanges]) -> AxisRanges:
+        return AxisRanges(*(list(map(combine, zip(*lists))) for lists in zip(*parts)))
+
+    return [{k: of_axis(r[k] for r in same) for k in same[0]} for same in zip(*fillings)]
 
 
 class Rows:
@@ -43,21 +62,36 @@ class Rows:
 
     def __init__(self, problem: Problem, group: Group, numbers: Ints) -> None:
         self.numbers = numbers
-        self._grid = grid = problem.grid
+        self._problem = problem
+        self._grid = problem.grid
+        self._group = group
         self._shifted = group.shifted
-        columns = np.unravel_index(numbers, group.shape) if group.shape else ()
-        self.indices: dict[Field, Ints] = dict(zip(group.fields, columns))
-        self.corners: dict[int, Floats] = {k: np.zeros(len(numbers)) for k in group.involved}
-        self.inputs: Columns = {}
-        for (role, k), index in self.indices.items():
-            if role is Role.STATE:
-                self.corners[k] = grid.axes[k].edge(index)
-            else:
-                axis = problem.inputs.axes[k]
-                self.inputs[axis.variable] = np.array(axis.values)[index]
+
+    @cached_property
+    def indices(self) -> dict[Field, Ints]:
+        shape = self._group.shape
+        return dict(zip(self._group.fields, np.unravel_index(self.numbers, shape) if shape else ()))
+
+    @cached_property
+    def corners(self) -> dict[int, Floats]:
+        corners = dict.fromkeys(self._group.involved, np.zeros(len(self.numbers)))
+        for k in self._group.states:
+            corners[k] = self._grid.axes[k].edge(self.indices[Field(Role.STATE, k)])
+        return corners
+
+    @cached_property
+    def inputs(self) -> Columns:
+        axes = {k: self._problem.inputs.axes[k] for k in self._group.inputs}
+        return {
+            axis.variable: np.array(axis.values)[self.indices[Field(Role.INPUT, k)]]
+            for k, axis in axes.items()
+        }
 
     def chosen(self, which: Bools | Ints) -> dict[Field, Ints]:
         return {field: index[which] for field, index in self.indices.items()}
+
+    def is_shifted(self, number: int) -> bool:
+        return number in self._shifted
 
     def own_cell(self, number: int) -> Any:
         """The source cell along an axis, as a `Range` counts it."""
@@ -92,6 +126,10 @@ class Table(ABC):
     chunk = 2**14  # rows at a time
     thread_safe = True
 
+    def prepare(self, jobs: int) -> None:  # noqa: B027 (most tables need nothing)
+        """Work that all rows share, before any is filled."""
+
     @abstractmethod
-    def fill(self, rows: Rows) -> tuple[Ranges, int]:
-        """The ranges of these rows, and the number of plant calls spent on them."""
+    def fill(self, rows: Rows) -> tuple[list[Ranges], int]:
+        """The ranges of these rows in each period up to the longest hold, and the number of plant
+        calls spent on them."""

@@ -9,7 +9,7 @@ import numpy as np
 from bddabs.certify.closed_loop import Decide, Driver
 from bddabs.certify.judges import Seen
 from bddabs.control.controller import Controller
-from bddabs.control.policy import NO_INPUT
+from bddabs.control.holding import NO_INPUT
 from bddabs.core.arrays import Floats, Ints
 from bddabs.kernels import native
 from bddabs.plants.extremes import corners_of_the_cube
@@ -63,14 +63,21 @@ def shielded_agents(controller: Controller) -> Driver:
 
         def decide(seen: Seen) -> Ints:
             before = memory[seen.runs]
-            answers, memory[seen.runs] = controller.policy.at(seen.cells, before)
+            if controller.has_holds:
+                own, _, keeps = controller.policy.held_at(seen.cells, before)
+                answers = np.where(keeps, NO_INPUT, own)  # which the shield leaves alone
+            else:
+                answers, memory[seen.runs] = controller.policy.at(seen.cells, before)
             changing = rng.integers(count, size=rng.binomial(count, _CHANGE_OF_MIND))
             corner[changing] = rng.integers(hostile_wishes, size=len(changing))
             at_random = rng.integers(hostile_wishes, wishes.wishes, size=len(answers))
             wanted = np.where(hostile[seen.runs], corner[seen.runs], at_random)
-            places = before * controller.grid.size + seen.cells
+            places = before % controller.layout.memory.size * controller.grid.size + seen.cells
             indices = np.empty(allowed.field_count, np.int64)
             shield(allowed, wishes, _Requests(places, wanted, answers, len(answers)), indices)
+            if controller.has_holds:
+                answers = np.where(keeps, own, answers)
+                memory[seen.runs] = controller.memory_after(seen.cells, before, answers)
             return answers
 
         return decide

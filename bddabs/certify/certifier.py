@@ -17,7 +17,7 @@ from bddabs.certify.certificate import (
     failure_bound,
     runs_needed,
 )
-from bddabs.certify.closed_loop import ClosedLoop, Driver, Holding
+from bddabs.certify.closed_loop import ClosedLoop, Driver, HeldDisturbances
 from bddabs.certify.guarantee import Evidence
 from bddabs.certify.runs import Findings, Keep, run_trial
 from bddabs.control.controller import Controller
@@ -51,11 +51,11 @@ class Certifier:
     def loops(self, driver: Driver) -> dict[str, ClosedLoop]:
         loops = {UNIFORM: ClosedLoop(self._plant, driver)}
         if self._problem.adversarial:
-            loops[HELD] = ClosedLoop(self._plant, driver, Holding(self._ends, share=1))
+            loops[HELD] = ClosedLoop(self._plant, driver, HeldDisturbances(self._ends, share=1))
         return loops
 
     def shielded_loop(self, controller: Controller) -> ClosedLoop:
-        holding = Holding(self._ends, share=0.5) if self._problem.adversarial else None
+        holding = HeldDisturbances(self._ends, share=0.5) if self._problem.adversarial else None
         return ClosedLoop(self._plant, shielded_agents(controller), holding)
 
     def certify(

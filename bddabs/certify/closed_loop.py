@@ -10,7 +10,7 @@ import numpy as np
 
 from bddabs.certify.judges import Ending, Judge, Seen, judge_of, steps_allowed
 from bddabs.control.controller import Controller
-from bddabs.control.policy import DONE, NO_INPUT
+from bddabs.control.holding import DONE, NO_INPUT
 from bddabs.core.arrays import Bools, Floats, Ints
 from bddabs.plants.base import Moved, Plant, with_draws
 from bddabs.space.expressions import Evaluator, substitute
@@ -51,7 +51,7 @@ class Driver(NamedTuple):
         return cls(begin, controller.steps)
 
 
-class Holding(NamedTuple):
+class HeldDisturbances(NamedTuple):
     """A `share` of the runs keep the disturbances at one column of `ends` throughout."""
 
     ends: Floats
@@ -61,7 +61,9 @@ class Holding(NamedTuple):
 class ClosedLoop:
     """Sensor errors and noise are drawn anew in each period, as are disturbances unless held."""
 
-    def __init__(self, plant: Plant, driver: Driver, holding: Holding | None = None) -> None:
+    def __init__(
+        self, plant: Plant, driver: Driver, holding: HeldDisturbances | None = None
+    ) -> None:
         self._problem = problem = plant.problem
         self.plant = plant
         self._driver = driver

@@ -99,6 +99,6 @@ def load_policy(policy: str | os.PathLike[str], batched: bool) -> Law:
 
 def law_of_controller(controller: Controller) -> Law:
     """For a spec with another grid than the controller's own."""
-    if controller.layout.memory.size > 1:
+    if controller.memories > 1:
         raise UsageError("a controller with memory needs a spec with its own states and inputs")
     return Law(lambda states: controller.lookup(states).inputs, batched=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -82,7 +82,8 @@ def run_trial(
 
 def _followed(loop: ClosedLoop, samples: Iterator[Sample], keep: Keep) -> Findings:
     looks_back = keep is Keep.FAILED_RUNS and not loop.fails_only_at_once
-    recent: deque[Sample] = deque(maxlen=_STEPS_REMEMBERED if looks_back else 2)
+    longest = loop.plant.problem.holds[-1] if keep is Keep.FAILED_RUNS else 1
+    recent: deque[Sample] = deque(maxlen=longest + (_STEPS_REMEMBERED - 1 if looks_back else 1))
     kept, failures, calls = [Findings().steps], 0, 0
     for sample in samples:
         if recent:
@@ -92,13 +93,32 @@ def _followed(loop: ClosedLoop, samples: Iterator[Sample], keep: Keep) -> Findin
         failures += len(failed)
         wanted = sample.runs if keep is Keep.EVERY_STEP else failed
         if len(wanted) and keep is not Keep.NOTHING:
-            kept += [_steps_of(wanted, *pair) for pair in itertools.pairwise(recent)]
-    steps = np.hstack(kept)
-    return Findings(failures, calls, *_merged(steps, np.ones(steps.shape[1], np.int64)))
+            steps = [_steps_of(wanted, *pair) for pair in itertools.pairwise(recent)]
+            kept += _with_holds(steps, sample.endings[sample.runs.searchsorted(wanted)], longest)
+    every = np.hstack(kept)
+    return Findings(failures, calls, *_merged(every, np.ones(every.shape[1], np.int64)))
 
 
 def _steps_of(runs: Ints, before: Sample, after: Sample) -> Ints:
     old, new = np.searchsorted(before.runs, runs), np.searchsorted(after.runs, runs)
     unsafe = after.endings[new] == Ending.UNSAFE_ON_THE_WAY
     successors = np.where(unsafe, OUTSIDE, after.cells[new])
-    return np.array([before.cells[old], before.inputs[old], successors, after.touched[new]])
+    columns = before.cells[old], before.inputs[old], successors, after.touched[new]
+    return np.array([*columns, np.ones_like(runs)])
+
+
+def _with_holds(steps: Sequence[Ints], endings: Ints, longest: int) -> Iterator[Ints]:
+    """Wherever a run kept its input for some periods, it showed what a hold that long may do."""
+    for first, begun in enumerate(steps):
+        held, is_kept = Transitions(*begun), np.ones(begun.shape[1], bool)
+        for last in range(first, min(first + longest, len(steps))):
+            step = Transitions(*steps[last])
+            is_kept &= step.inputs == held.inputs
+            successors = step.successors
+            if longest > 1 and last == len(steps) - 1:  # no longer hold may pass there either
+                successors = np.where(endings == Ending.UNSAFE, OUTSIDE, successors)
+            periods = step.periods * (last - first + 1)
+            held = Transitions(
+                held.cells, held.inputs, successors, held.touched | step.touched, periods
+            )
+            yield np.array(held)[:, is_kept]

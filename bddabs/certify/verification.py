@@ -27,7 +27,7 @@ from bddabs.certify.reporting import report_of, unreachable_avoid
 from bddabs.certify.simulation import Trajectory
 from bddabs.certify.steered import Steered
 from bddabs.control.controller import Controller
-from bddabs.control.policy import DONE, NO_INPUT
+from bddabs.control.holding import DONE, NO_INPUT
 from bddabs.control.storage import load_controller
 from bddabs.core.arrays import Bools, Floats, Ints
 from bddabs.core.errors import UsageError
@@ -271,7 +271,7 @@ class _Verification:
 
 
 def _table_of(controller: Controller) -> PolicyTable:
-    shape = controller.layout.memory.size, controller.grid.size
+    shape = controller.memories, controller.grid.size
     require_fits(math.prod(shape))
     memories, cells = np.indices(shape).reshape(2, -1)
     answers, later = controller.policy.at(cells, memories)

@@ -50,7 +50,7 @@ def run(arguments: Namespace) -> int:
     else:
         pairs = zip(controller.inputs.names, chosen)
         text = ", ".join(f"{name} = {value:.15g}" for name, value in pairs) or "wins; no inputs"
-        if controller.layout.memory.size > 1:
+        if controller.memories > 1:
             text += f"; next: --memory {going.memory}"
         print(text)
     return 0

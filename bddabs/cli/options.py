@@ -33,7 +33,9 @@ def add_plant_options(parser: ArgumentParser) -> None:
 
 def add_job_options(parser: ArgumentParser) -> None:
     add_plant_options(parser)
-    parser.add_argument("--engine", choices=("dd", "oxidd"))
+    parser.add_argument(
+        "--engine", choices=("bits", "dd", "oxidd"), help="default: as suits the plant"
+    )
     keeping = parser.add_mutually_exclusive_group()
     keeping.add_argument(
         "--store",

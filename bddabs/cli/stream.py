@@ -19,7 +19,7 @@ _TITLE_LINES = 10
 def answer_stream(controller: Controller, memory: int | None) -> None:
     """The rows are the steps of one run. Once its task is done, a new run begins."""
     names, run = controller.inputs.names, controller.start(memory)
-    with_memory = controller.layout.memory.size > 1
+    with_memory = controller.memories > 1
     first_memory = controller.start().memory
     blanks = [""] * len(names)
     print(",".join([*names, "status,memory" if with_memory else "status"]), flush=True)

@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bddabs.control.flat import Flat
-from bddabs.control.policy import DONE, NO_INPUT, Policy
+from bddabs.control.holding import DONE, NO_INPUT, Holding
+from bddabs.control.policy import Policy, Roots, number_of_bits
 from bddabs.control.quantiser import PYTHON, statements
 from bddabs.core.arrays import Bools, Floats, Ints
 from bddabs.core.errors import OutsideDomain, UsageError
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from bddabs.language.problem import Source
 
 _REMEMBERED_INPUTS = 2**21
-ROOTS = ("allowed", "winning", "done")  # then the bits of: chosen input, next memory, band
+_SETS = ("allowed", "winning", "done")
 
 
 def is_from_a_table(report: Mapping[str, Any]) -> bool:
@@ -44,11 +45,18 @@ class Controller:
     """The inputs that make progress in each cell, and the one of them that is used.
 
     `steps` is the most that a run needs to reach its goal, and `bands[k]` the most from a cell in
-    band k. `report` is what `synth --json` prints.
+    band k. An input is kept for one of the `holds`, in periods. `report` is what
+    `synth --json` prints.
     """
 
     def __init__(
-        self, layout: Layout, diagram: Diagram, steps: int, bands: tuple[int, ...], source: Source
+        self,
+        layout: Layout,
+        diagram: Diagram,
+        steps: int,
+        bands: tuple[int, ...],
+        source: Source,
+        holds: tuple[int, ...] = (1,),
     ) -> None:
         self.layout = layout
         self.grid = layout.grid
@@ -57,49 +65,87 @@ class Controller:
         self.steps = steps
         self.bands = bands
         self.source = source
+        self.holds = holds
+        self.roots = Roots.of(diagram.roots, layout, len(holds), len(bands))
         self.report: dict[str, Any] = {}
 
     @cached_property
     def policy(self) -> Policy:
-        bits = len(self.layout.levels_of(Role.INPUT, Role.MEMORY))
-        return Policy(self.layout, self.diagram, self.diagram.roots[1 : len(ROOTS) + bits])
+        return Policy(self.layout, self.diagram, self.roots, self.holds, self.bands)
+
+    @property
+    def has_holds(self) -> bool:
+        return self.holds != (1,)
+
+    @cached_property
+    def memories(self) -> int:
+        """How many values `run.memory` can have."""
+        if not self.has_holds:
+            return self.layout.memory.size
+        return Holding(self.layout, self.holds[-1], max(self.bands, default=0) + 1).memories
+
+    def require_no_holds(self, form: str) -> None:
+        if self.has_holds:
+            raise UsageError(
+                f"{form} cannot say for how long an input is held. Export to c or python, or add "
+                "'hold 1' to the spec"
+            )
 
     @cached_property
     def flat(self) -> Flat:
         return Flat.of(self.layout, self.policy)
 
     @cached_property
-    def _one_state(self) -> tuple[Callable[[list[float], int], int | None], list[Any]]:
-        """Generated Python, which is far quicker than NumPy for one state, and its leaves."""
+    def _one_state(self) -> Callable[[list[float], int], tuple[int, int] | None]:
+        """Generated Python, which is far quicker than NumPy for one state."""
         flat = self.flat
-        names: dict[str, Any] = {"_BRANCHES": flat.diagram.branches.data}
+        names: dict[str, Any] = {"_BRANCHES": flat.diagram.branches.data, "_LEAVES": flat.leaves()}
         exec(flat.python(), names)
-        inputs = self.inputs.table.T[np.maximum(flat.answers, 0)]
-        return names["_leaf"], list(zip(flat.answers.tolist(), flat.memories.tolist(), inputs))
+        return names["_decide"]
 
     def wins(self, states: ArrayLike) -> Bools:
         """For states of shape (batch, n): whether a run that begins at each of them wins."""
-        return (self.policy.answers != NO_INPUT).take(self._leaves(states, None))
+        cells = self.grid.locate(self.as_states(states, 2))
+        return (self.policy.answers != NO_INPUT).take(
+            self.policy.leaves(cells, self.as_memory(None))
+        )
 
     def lookup(self, states: ArrayLike, memory: ArrayLike | None = None) -> Lookup:
         """One step of many runs, for states of shape (batch, n). Without `memory`, their first."""
-        leaves, answers = self._leaves(states, memory), self.policy.answers
-        inputs = np.where(answers < 0, np.nan, self.inputs.table[:, np.maximum(answers, 0)]).T
-        status = np.select([answers == DONE, answers == NO_INPUT], [1, -1], 0)
-        return Lookup(inputs.copy().take(leaves, 0), status[leaves], self.policy.memories[leaves])
-
-    def _leaves(self, states: ArrayLike, memory: ArrayLike | None) -> Ints:
         cells, recalled = self.grid.locate(self.as_states(states, 2)), self.as_memory(memory)
         if len(recalled) not in (1, len(cells)):
             raise UsageError(f"there are {len(cells)} states, but {len(recalled)} memories")
-        return self.policy.leaves(cells, recalled)
+        answers, later = self.policy.at(cells, recalled)
+        # The last two rows are for `DONE` and `NO_INPUT`.
+        inputs = np.vstack([self.inputs.table.T, np.full((2, len(self.inputs.axes)), np.nan)])
+        status = np.append(np.zeros(self.inputs.size, np.int64), [1, -1])
+        return Lookup(inputs.take(answers, axis=0), status.take(answers), later)
+
+    def memory_after(self, cells: Ints, memory: Ints, inputs: Ints) -> Ints:
+        """For runs that take other allowed inputs than the controller's own."""
+        if not self.has_holds:
+            return self.policy.at(cells, memory)[1]
+        columns = {
+            Role.MEMORY: memory % self.layout.memory.size,
+            Role.STATE: cells,
+            Role.INPUT: inputs,
+        }
+        indices = self.layout.split(
+            {role: np.maximum(column, 0) for role, column in columns.items()}
+        )
+        roots = np.array(self.roots.hold_of_pair, np.int64)[:, None].repeat(len(cells), axis=1)
+        holds = np.take(
+            self.holds, number_of_bits(self.layout.descend(self.diagram, roots, indices))
+        )
+        return self.policy.held_at(cells, memory, inputs, holds)[1]
 
     def start(self, memory: int | None = None) -> Run:
         """A new run, or one that goes on from another's `memory`."""
         return Run(self, int(self.as_memory(memory)[0]))
 
     def allowed(self, state: ArrayLike, memory: int | None = None) -> Floats:
-        """Every input that makes progress at `state`, one a row. Only `step`'s is certified."""
+        """Every input that makes progress at `state`, one a row. Only `step`'s is certified.
+        During a hold, it is the one that is held."""
         cell = self._cell(self.as_states(state, 1)[:, 0].tolist())
         recalled = self.layout.memory.neutral if memory is None else memory
         return self._allowed_in(cell, recalled).copy()
@@ -120,9 +166,17 @@ class Controller:
 
         @functools.lru_cache(maxsize=max(_REMEMBERED_INPUTS // len(table), 1))
         def allowed(cell: tuple[int, ...] | None, memory: int) -> Floats:
-            indices: dict[Any, Any] = inputs | layout.split({Role.MEMORY: self.as_memory(memory)})
+            recalled = self.as_memory(memory)
             if cell is None:
                 return table[:0]
+            if memory >= layout.memory.size:
+                number = np.ravel_multi_index(cell, self.grid.shape).reshape(1)
+                answers, _, keeps = self.policy.held_at(number, recalled)
+                if keeps[0]:
+                    return table[answers]
+            indices: dict[Any, Any] = inputs | layout.split(
+                {Role.MEMORY: recalled % layout.memory.size}
+            )
             indices |= zip(layout.fields(Role.STATE), cell)
             nodes = np.full(len(table), self.diagram.roots[0])
             return table[layout.descend(self.diagram, nodes, indices) == 1]
@@ -138,16 +192,18 @@ class Controller:
         """
         from bddabs.symbolic.dd_engine import DdEngine
 
-        if which not in (*ROOTS, "chosen"):
-            raise UsageError(f"'which' is one of {', '.join(ROOTS)} or chosen, not '{which}'")
+        if which not in (*_SETS, "chosen"):
+            raise UsageError(f"'which' is one of {', '.join(_SETS)} or chosen, not '{which}'")
+        if which in ("allowed", "chosen"):
+            self.require_no_holds("a BDD")
         levels = self.layout.levels_of(Role.MEMORY, *PAIR)
         engine = DdEngine([self.layout.names[level] for level in levels], bdd)
         variables = dict(zip(levels, engine.variables))
         roots = engine.load(self.diagram, variables)
-        if which in ROOTS:
-            return roots[ROOTS.index(which)]
+        if which in _SETS:
+            return roots[_SETS.index(which)]
         bits = [variables[level] for level in self.layout.levels_of(Role.INPUT)]
-        agree = (engine.ite(bit, on, ~on) for bit, on in zip(bits, roots[len(ROOTS) :]))
+        agree = (engine.ite(bit, on, ~on) for bit, on in zip(bits, roots[len(_SETS) :]))
         return roots[0] & engine.intersection(agree)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -156,11 +212,10 @@ class Controller:
         save_controller(self, Path(path))
 
     def as_memory(self, memory: ArrayLike | None) -> Ints:
-        known = self.layout.memory
-        numbers = np.ravel(known.neutral if memory is None else memory)
-        if numbers.dtype.kind not in "iu" or ((numbers < 0) | (numbers >= known.size)).any():
+        numbers = np.ravel(self.layout.memory.neutral if memory is None else memory)
+        if numbers.dtype.kind not in "iu" or ((numbers < 0) | (numbers >= self.memories)).any():
             raise UsageError(
-                f"this controller's memory is a whole number from 0 to {known.size - 1}"
+                f"this controller's memory is a whole number from 0 to {self.memories - 1}"
             )
         return numbers.astype(np.int64)
 
@@ -184,7 +239,8 @@ class Run:
 
     def __init__(self, controller: Controller, memory: int) -> None:
         self._controller = controller
-        self._leaf, self._leaves = controller._one_state
+        self._decide = controller._one_state
+        self._inputs = controller.inputs.table.T
         self.memory = memory
         self.done = False
 
@@ -194,12 +250,12 @@ class Run:
             return None
         controller = self._controller
         state = controller.as_states(x, 1)[:, 0].tolist()
-        leaf = self._leaf(state, self.memory)
-        answer, memory, u = (NO_INPUT, 0, None) if leaf is None else self._leaves[leaf]
+        decided = self._decide(state, self.memory)
+        answer, memory = decided or (NO_INPUT, 0)
         if answer == NO_INPUT:
-            why = "outside the domain" if leaf is None else "in a cell that does not win"
+            why = "outside the domain" if decided is None else "in a cell that does not win"
             raise OutsideDomain(
                 f"no input: the state {describe(controller.grid.names, state)} is {why}"
             )
         self.done, self.memory = answer == DONE, memory
-        return None if self.done or u is None else u.copy()
+        return None if self.done else self._inputs[answer].copy()

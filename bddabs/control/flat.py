@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bddabs.control.holding import ARGUMENTS, Holding
 from bddabs.control.policy import Policy
 from bddabs.control.quantiser import PYTHON, statements
 from bddabs.core.arrays import Ints
@@ -15,6 +16,15 @@ from bddabs.symbolic.layout import Bit, Layout, Role
 from bddabs.symbolic.sifting import sifted
 
 _WORTH_SIFTING = 300_000  # nodes; past this, it takes longer than people will wait
+_WHOLE_PYTHON = PYTHON._replace(
+    operations={
+        **PYTHON.operations,
+        "div": "{} // {}",
+        "floor": "{}",
+        "or": "{} or {}",
+        "not": "not {}",
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,9 @@ class Flat:
     diagram: Diagram
     answers: Ints
     memories: Ints
+    holding: Holding | None
+    holds: Ints
+    ranks: Ints
 
     @classmethod
     def of(cls, layout: Layout, policy: Policy) -> Flat:
@@ -39,6 +52,9 @@ class Flat:
             replace(diagram, level=ranks),
             policy.answers[:leaves],
             policy.memories[:leaves],
+            policy.holding,
+            policy.holds[:leaves],
+            policy.ranks[:leaves],
         )
 
     def smallest(self) -> Flat:
@@ -66,8 +82,13 @@ class Flat:
         shape = self.layout.memory.shape
         return [(f"m{k}", int(np.prod(shape[k + 1 :])), size) for k, size in enumerate(shape)]
 
+    def leaves(self) -> list[tuple[int, ...]]:
+        columns = self.answers, self.memories, *((self.holds, self.ranks) if self.holding else ())
+        return list(zip(*(column.tolist() for column in columns)))
+
     def python(self) -> str:
-        """`_leaf(x, memory)`, which reads the table `_BRANCHES`, and is None outside the domain."""
+        """`_decide(x, memory)`, which reads the tables `_BRANCHES` and `_LEAVES`. It gives the
+        answer and the next memory, or None outside the domain."""
         lines = [*statements(self.layout.grid, PYTHON)]
         lines += [f"{m} = memory // {stride} % {size}" for m, stride, size in self.memory_digits()]
         lines.append(f"node = {self.diagram.roots[0]}")
@@ -75,6 +96,9 @@ class Flat:
             lines.append(
                 f"if node >= {first}:\n    node = _BRANCHES[2 * node + ({index} >> {position} & 1)]"
             )
-        return "def _leaf(x, memory):\n" + textwrap.indent(
-            "\n".join([*lines, "return node\n"]), "    "
-        )
+        if self.holding:
+            lines.append(f"{', '.join(ARGUMENTS[1:])} = _LEAVES[node]")
+            lines += [*self.holding.statements(_WHOLE_PYTHON), "return i0, i1"]
+        else:
+            lines.append("return _LEAVES[node]")
+        return "def _decide(x, memory):\n" + textwrap.indent("\n".join(lines), "    ") + "\n"

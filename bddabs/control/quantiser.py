@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from bddabs.space.expressions import TRUE, Expr, walk
@@ -43,20 +43,24 @@ def statements(grid: Grid, dialect: Dialect) -> Iterator[str]:
     """From `x[k]` to the index `i<k>` along each axis. Nothing but a comparison sees NaN."""
     names: dict[Expr, str] = {x: f"x[{k}]" for k, x in enumerate(grid.variables)}
 
-    def computed(root: Expr) -> Iterator[str]:
-        for node in walk([root], names):
-            if node.is_constant:
-                names[node] = f"({node.value!r})" if node.value < 0 else repr(node.value)
-                continue
-            text = dialect.operations[node.op].format(*(names[arg] for arg in node.args))
-            names[node] = f"v{len(names)}"
-            number = dialect.product if node.op == "mul" else dialect.number
-            yield (dialect.truth if node.is_predicate else number).format(names[node], text)
-
     for k, axis in enumerate(grid.axes):
         for condition in (axis.contains(axis.variable), axis.is_whole_enough(axis.variable)):
             if condition is not TRUE:
-                yield from computed(condition)
+                yield from computed(condition, names, dialect)
                 yield dialect.refuse_unless.format(names[condition])
-        yield from computed(cell := axis.cell(axis.variable))
+        yield from computed(cell := axis.cell(axis.variable), names, dialect)
         yield dialect.result.format(k, names[cell])
+
+
+def computed(
+    root: Expr, names: dict[Expr, str], dialect: Dialect, spelled: Callable[[float], str] = repr
+) -> Iterator[str]:
+    """A statement for each node that `names` lacks, and then has."""
+    for node in walk([root], names):
+        if node.is_constant:
+            names[node] = f"({spelled(node.value)})" if node.value < 0 else spelled(node.value)
+            continue
+        text = dialect.operations[node.op].format(*(names[arg] for arg in node.args))
+        names[node] = f"v{len(names)}"
+        number = dialect.product if node.op == "mul" else dialect.number
+        yield (dialect.truth if node.is_predicate else number).format(names[node], text)

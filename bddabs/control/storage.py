@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bddabs.control.controller import ROOTS, Controller, is_from_a_table
+from bddabs.control.controller import Controller, is_from_a_table
 from bddabs.control.headline import headline, rounded_down
 from bddabs.core import limits
 from bddabs.core.errors import FileError
@@ -21,7 +21,7 @@ from bddabs.space.grid import Axis, Grid, InputAxis, Inputs
 from bddabs.symbolic.diagram import Diagram
 from bddabs.symbolic.layout import PAIR, Bit, Field, Layout, Role
 
-FORMAT = Format("bddabs controller", 1)
+FORMAT = Format("bddabs controller", 2)
 
 _COLUMNS = ("level", "low", "high")
 _UNCHECKED_IN_0_1 = {
@@ -31,7 +31,8 @@ _UNCHECKED_IN_0_1 = {
     "rewards": "the machine",
 }
 _INTEGERS = "<i4"
-_OF_THE_RUN = ("seconds", "plant_calls")  # without these, the same seed gives the same bytes
+# Without these, the same seed gives the same bytes.
+_OF_THE_RUN = ("seconds", "plant_calls", "engine", "bdd_nodes")
 
 
 def save_controller(controller: Controller, path: Path) -> None:
@@ -41,7 +42,7 @@ def save_controller(controller: Controller, path: Path) -> None:
         folder = Path(os.path.relpath(source.folder.resolve(), path.parent.resolve()))
     except ValueError:  # on another Windows drive
         folder = source.folder
-    header = {
+    header: dict[str, Any] = {
         "states": [asdict(axis) for axis in controller.grid.axes],
         "inputs": [asdict(axis) for axis in controller.inputs.axes],
         "memory": [asdict(axis) for axis in controller.layout.memory.axes],
@@ -54,6 +55,8 @@ def save_controller(controller: Controller, path: Path) -> None:
             key: value for key, value in controller.report.items() if key not in _OF_THE_RUN
         },
     }
+    # Without holds, release 0.1 can read it too.
+    header |= {"holds": controller.holds} if controller.has_holds else {"version": 1}
     members = {name: getattr(diagram, name).astype(_INTEGERS).tobytes() for name in _COLUMNS}
     FORMAT.write(path, header, members)
 
@@ -67,20 +70,25 @@ def load_controller(path: str | os.PathLike[str]) -> Controller:
         level, low, high = (np.frombuffer(members[c], _INTEGERS).astype(np.int64) for c in _COLUMNS)
         diagram = Diagram(level, low, high, tuple(header["roots"]))
         bands = tuple(map(int, header["bands"]))
-        bits = len(layout.levels_of(Role.INPUT, Role.MEMORY)) + max(len(bands) - 1, 0).bit_length()
+        holds = tuple(map(int, header.get("holds", [1])))
+        if not (
+            list(holds) == sorted(set(holds)) and 0 < holds[0] <= holds[-1] <= limits.HELD_PERIODS
+        ):
+            raise ValueError("its holds are not valid")
         if not (
             diagram.leaves == 2
             and int(header["steps"]) >= 0
             and all(type(root) is int for root in diagram.roots)
             and diagram.is_well_formed(layout.levels_of(Role.MEMORY, *PAIR))
-            and len(diagram.roots) == len(ROOTS) + bits
+            and all(0 <= band <= int(header["steps"]) for band in bands)
         ):
             raise ValueError("its nodes are not a decision diagram")
         report, spec = _in_todays_terms(dict(header["report"])), header["spec"]
         folder = path.resolve().parent / spec["folder"]
         source = Source(str(spec["text"]), str(spec["name"]), folder, "may_stop_early" in report)
-        controller = Controller(layout, diagram, int(header["steps"]), bands, source)
+        controller = Controller(layout, diagram, int(header["steps"]), bands, source, holds)
         limits.require(controller.steps, 2**40, f"steps in {path}", "Is it intact?")
+        limits.require(controller.memories, limits.CELLS, f"memories in {path}", "Is it intact?")
         controller.report = report
         headline(report)
     except (ArithmeticError, AttributeError, IndexError, KeyError, TypeError, ValueError) as error:

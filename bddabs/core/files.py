@@ -101,7 +101,7 @@ class Format:
     """A ZIP archive of a JSON header and raw members. ZIP's checksums reveal damage."""
 
     name: str
-    version: int
+    version: int  # the latest
 
     mark: ClassVar[str] = _HEADER  # the first member's name is among an archive's first bytes
 
@@ -134,9 +134,9 @@ class Format:
     def _require_known(self, path: Path, name: str, version: int) -> None:
         if name != self.name:
             raise FileError(f"{path} is not a {self.name} file")
-        if version != self.version:
+        if version not in range(1, self.version + 1):
             raise FileError(
-                f"{path} has format version {version}, and this release reads version "
+                f"{path} has format version {version}, and this release reads up to "
                 f"{self.version}: upgrade bddabs"
             )
 

@@ -23,7 +23,7 @@ PATIENCE = 30.0  # seconds by which a black box may be late before it counts as 
 class Resources:
     """What a job may use. Its result does not depend on any of it."""
 
-    engine: str
+    engine: str | None  # None: as suits the plant
     jobs: int
     memory: int  # bytes
     progress: Progress
@@ -36,7 +36,7 @@ class Resources:
     def of(
         cls,
         *,
-        engine: str = "oxidd",
+        engine: str | None = None,
         jobs: int | None = None,
         memory: float | None = None,
         progress: Progress | None = None,

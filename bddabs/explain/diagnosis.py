@@ -95,13 +95,17 @@ class Diagnosis:
         """The start cells in which every input is forbidden."""
         if self._lost is None:
             return self._engine.false
-        return self._lost & ~self._arena.sources(self._engine.true)
+        return self._lost & ~self._sources(self._engine.true)
+
+    def _sources(self, pairs: Set) -> Set:
+        allowed = self._arena.holds[0].allowed
+        return self._engine.and_exists(self._universe.input_levels, allowed, pairs)
 
     def least_deadline(self, progress: Progress) -> int | None:
         """For `reach`: the steps that would do, if any number would."""
         objective = self._objective
-        rounds = fixed_points.attractor(self._arena, objective.target, objective.safe)
-        for steps, (won, _) in enumerate(rounds, start=1):
+        rounds = fixed_points.attractor(self._arena, objective.target, objective.safe, None)
+        for steps, won in rounds:
             progress.advance(steps)
             if self._lost is None or self._lost & ~won == self._engine.false:
                 return steps
@@ -129,31 +133,27 @@ class Diagnosis:
         return None
 
     def sticky_axes(self) -> list[str]:
-        """The axes along which some step may move, and none is sure to."""
-        layout, engine, arena = self._universe.layout, self._engine, self._arena
-        names = []
-        for field, axis in zip(layout.fields(Role.STATE), self._grid.axes):
-            bits = (engine.variables[level : level + 2] for level in layout.levels([field]))
-            same = engine.intersection(engine.ite(now, twin, ~twin) for now, twin in bits)
-            sure, may = (
-                arena.allowed & s for s in (~arena.leading_to(same), arena.leading_to(~same))
-            )
-            if sure == engine.false != may and not axis.integer:
+        """The axes along which some step of the longest hold may move, and none is sure to."""
+        hold, names = self._arena.holds[-1], []
+        for k, axis in enumerate(self._grid.axes):
+            stays, moves = hold.successors.along(k)
+            sure, may = hold.allowed & ~stays, hold.allowed & moves
+            if sure == self._engine.false != may and not axis.integer:
                 names.append(axis.name)
         return names
 
     def witness(self) -> Witness | None:
         """A losing cell next to the winning region, toward the start; else a central one."""
         universe, objective, won = self._universe, self._objective, self._strategy.winning
-        arena, nothing = objective.product(self._arena), self._engine.false
-        hopeful = arena.leading_to(universe.as_next(won))
+        hold, nothing = objective.product(self._arena).holds[0], self._engine.false
+        hopeful = ~hold.within(~won)
         losing = objective.safe & ~won
         memory = universe.layout.memory.neutral
         cells = universe.at_first(losing if self._lost is None else losing & self._lost)
         if cells == nothing:
             return None
         aim = self._grid.centres(self._some(cells)).mean(axis=1, keepdims=True)
-        frontier = losing & arena.sources(hopeful)
+        frontier = losing & self._sources(hopeful)
         if frontier == nothing and (first := universe.at_first(won)) != nothing:
             cells = universe.at_first(losing)
             aim = self._grid.centres(self._some(first)).mean(axis=1, keepdims=True)
@@ -168,17 +168,14 @@ class Diagnosis:
         here = universe.one(Role.STATE, cell)
 
         reasons = {_FORBIDDEN[why]: pairs for why, pairs in self._forbidden.items()}
-        reasons["failed in a closed-loop run, or has no data"] = ~arena.allowed
-        reasons["wins, but only after the deadline"] = arena.controllable_predecessor(won)
-        if arena.touching:
-            unhindered = objective.product(replace(arena, touching=[nothing] * len(arena.touching)))
-            reasons[_FORBIDDEN["hit_on_the_way"]] |= unhindered.controllable_predecessor(
-                won
-            ) & ~arena.controllable_predecessor(won)
-        reasons["may end in a cell that the task forbids"] = ~arena.controllable_predecessor(
-            objective.safe
-        )
-        reasons[MAY_STAY] = hopeful & arena.controllable_predecessor(won | here)
+        reasons["failed in a closed-loop run, or has no data"] = ~hold.allowed
+        reasons["wins, but only after the deadline"] = winners = hold.within(won)
+        if hold.touching:
+            clear = replace(hold, touching=[nothing] * len(hold.touching))
+            (unhindered,) = objective.product(Arena(universe, [clear])).holds
+            reasons[_FORBIDDEN["hit_on_the_way"]] |= unhindered.within(won) & ~winners
+        reasons["may end in a cell that the task forbids"] = ~hold.within(objective.safe)
+        reasons[MAY_STAY] = hopeful & hold.within(won | here)
         reasons["may win, but may also end in a cell that loses"] = hopeful
         reasons["ends only in cells that lose"] = self._engine.true
         centre = self._grid.centres(np.array([cell]))[:, 0].tolist()

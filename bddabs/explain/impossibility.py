@@ -9,31 +9,33 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bddabs.abstraction.engines import open_universe
 from bddabs.abstraction.job import open_job
 from bddabs.abstraction.methods import relation_of
-from bddabs.abstraction.ordering import open_universe
 from bddabs.abstraction.plan import plan_of
+from bddabs.abstraction.successors.base import forced
 from bddabs.core.errors import Place
 from bddabs.core.resources import Resources
 from bddabs.explain.passages import start_cells
 from bddabs.language.problem import Problem, Sound
-from bddabs.solvers.games.arena import Arena
+from bddabs.solvers.games.arena import Arena, Hold
 from bddabs.solvers.games.objective import Objective, memory_of
 from bddabs.space.expressions import all_of
 from bddabs.space.grid import Axis, Grid
 from bddabs.space.regions import Region, Rounding
-from bddabs.symbolic.engine import Set
+from bddabs.symbolic.engine import Collector, Set
 from bddabs.symbolic.layout import Role
 
 
-class _Lucky(Arena):
-    def controllable_predecessor(self, target: Set) -> Set:
-        """A pair whose successors are unknown may go anywhere."""
-        return self.leading_to(self.universe.as_next(target)) | ~self.allowed
+class _Lucky(Hold):
+    """The controller picks the successor. A pair whose successors are unknown may go anywhere."""
 
-    def sources(self, pairs: Set) -> Set:
-        universe = self.universe
-        return universe.engine.and_exists(universe.input_levels, universe.valid(Role.INPUT), pairs)
+    def within(self, target: Set) -> Set:
+        return ~super().within(~target) | ~self.allowed
+
+    def force(self, target: Set, among: Set, moves: Collector | None) -> Set:
+        universe = self.successors.universe
+        return forced(universe, self.within(target), among, universe.valid(Role.INPUT), None)
 
 
 def is_impossible(problem: Problem, pushes: Sequence[float], resources: Resources) -> bool:
@@ -52,11 +54,13 @@ def is_impossible(problem: Problem, pushes: Sequence[float], resources: Resource
         avoid=replace(obstacles, predicate=obstacles.predicate | ~inside),
         abstraction=Sound(),
         cost=None,
+        stated_holds=(),
     )
     plan = plan_of(lucky)
     with open_job(lucky, resources, seed=0) as job:
-        universe = open_universe(job, plan.groups, memory_of(lucky, job.task))
-        arena = _Lucky.of(relation_of(job, plan, universe, universe.cells))
+        universe = open_universe(job, plan, memory_of(lucky, job.task))
+        relation = relation_of(job, plan, universe, universe.cells)
+    arena = Arena(universe, [_Lucky(1, relation.successors, relation.allowed, relation.touching)])
     objective = Objective.of(lucky, job.task, universe, Rounding.OUTWARD)
     winning, nothing = objective.solve(arena, job.progress).winning, universe.engine.false
     if problem.start:
@@ -71,7 +75,7 @@ def is_impossible(problem: Problem, pushes: Sequence[float], resources: Resource
     # A cell on the goal's border counts as won, and yet holds states that have a way to go.
     strict = Objective.of(lucky, replace(job.task, needs_every_goal=False), universe)
     unfinished = universe.at_first(objective.safe & ~strict.goal)
-    onward = arena.sources(objective.product(arena).controllable_predecessor(winning))
+    onward = objective.product(arena).controllable_predecessor(winning, universe.cells)
     if unfinished == nothing:
         return universe.at_first(objective.safe) == nothing
     return unfinished & universe.at_first(onward) == nothing

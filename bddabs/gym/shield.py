@@ -72,7 +72,15 @@ class Shield(Wrapper):
         x, memory = self._state_of(self._seen), self._run.memory
         if self._run.step(x) is None:
             return None
-        return self._nearest(self._controller.allowed(x, memory), wanted)
+        controller = self._controller
+        u = self._nearest(controller.allowed(x, memory), wanted)
+        if controller.has_holds:  # the agent's input has a hold of its own
+            cells = controller.grid.locate(controller.as_states(x, 1))
+            number = controller.inputs.distances(controller.inputs.table.T, u).argmin(
+                0, keepdims=True
+            )
+            self._run.memory = int(controller.memory_after(cells, np.array([memory]), number)[0])
+        return u
 
     def _nearest(self, inputs: Floats, wanted: Floats) -> Floats:
         return inputs[self._controller.inputs.distances(inputs, wanted).argmin()]

@@ -12,7 +12,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from bddabs.core import limits
 from bddabs.core.arrays import Floats
 from bddabs.kernels.assembly import LANES, assembly
 from bddabs.kernels.machine_code import Loaded, cached, target_machine
@@ -32,12 +31,6 @@ class Program:
 
     def __init__(self, rows: Sequence[Expr], updates: Mapping[Expr, Expr]) -> None:
         order = walk(updates.values(), set(rows))
-        limits.require(
-            len(order),
-            limits.KERNEL_OPERATIONS,
-            "operations in one step of the plant",
-            "Simplify the equations and regions, or use 'plant python'.",
-        )
         self.rows = len(rows)
         self.constants = np.array([node.value for node in order if node.is_constant], np.float64)
         text = assembly(rows, updates, order, STEPS)

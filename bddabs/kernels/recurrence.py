@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bddabs.core import limits
 from bddabs.core.arrays import Floats
 from bddabs.kernels import native
 from bddabs.kernels.assembly import LANES
@@ -18,9 +17,9 @@ from bddabs.space.expressions import Evaluator, Expr, invariant_parts, variables
 
 Columns = dict[Expr, Any]
 
-# Compiling one operation takes as long as NumPy needs for about four times this many values, and
-# the kernel then serves each later run of the spec.
-_WORTH_COMPILING = 10**6
+# Compiling one operation takes as long as NumPy needs for this many values.
+_WORTH_COMPILING = 30_000
+_MOST_OPERATIONS = 10**5
 
 
 class Recurrence:
@@ -36,7 +35,7 @@ class Recurrence:
     def expect(self, row_steps: float) -> None:
         """Prepare for this many rows times steps in all."""
         operations = len(walk(self._updates.values()))
-        self._compiled = row_steps > _WORTH_COMPILING and operations < limits.KERNEL_OPERATIONS // 2
+        self._compiled = row_steps > _WORTH_COMPILING and operations < _MOST_OPERATIONS
         if self._compiled:
             self._kernels  # noqa: B018 (compile now, and not in a timed thread)
 

@@ -177,10 +177,15 @@ class Problem:
     cost: Expr | None  # of the inputs, and of their `last` values
     regions: tuple[Region, ...]  # all that have a name
     listed_levels: tuple[tuple[float, ...], ...]  # of each input, in the order of the spec
+    stated_holds: tuple[int, ...] = ()  # the periods for which an input may be kept, ascending
 
     @property
     def pairs(self) -> int:
         return self.grid.size * self.inputs.size
+
+    @property
+    def holds(self) -> tuple[int, ...]:
+        return self.stated_holds or (1,)
 
     @property
     def equations(self) -> Equations | None:
@@ -281,6 +286,7 @@ class Problem:
             "start": self.start and self.start.text,
             "plant": kind,
             "period": self.period,
+            "holds": list(self.holds),
             "random": self.random,
             "checked_between_samples": self.checks_path,
             "unchecked": self.requirement.unchecked,

@@ -144,7 +144,11 @@ class _Reader:
             cost=self._cost(),
             regions=tuple(goals.named.values()),
             listed_levels=self._listed,
+            stated_holds=self._holds(),
         )
+        if problem.holds != (1,) and (problem.noisy or is_log):
+            why = "a log shows single steps" if is_log else "with noise, each period has its choice"
+            raise self._document.error(self._one("hold", "hold"), f"{why}; leave the hold out")
         if problem.noisy and problem.cost is not None:
             message = "with noise, the input is chosen for its probability; leave the cost out"
             raise self._document.error(self._one("cost", "cost"), message)
@@ -207,6 +211,13 @@ class _Reader:
     def _constant(self, tree: Node) -> Expr:
         self._constants.value(tree)
         return self._constants.number(tree)
+
+    def _holds(self) -> tuple[int, ...]:
+        if (statement := self._one("hold", "hold")) is None:
+            return ()
+        holds = sorted({self._constants.whole(tree, "a hold") for tree in statement.children})
+        limits.require(holds[-1], limits.HELD_PERIODS, "periods in a hold", "Use a longer period.")
+        return tuple(holds)
 
     def _cost(self) -> Expr | None:
         if (statement := self._one("cost", "cost")) is None:

@@ -39,6 +39,7 @@ class Plant(ABC):
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.is_random = problem.random
+        self.touch_bits = len(problem.requirement.path_conditions)  # that `Moved.touched` has
 
     def __enter__(self) -> Self:
         return self

@@ -19,7 +19,7 @@ from bddabs.plants.adaptive import AdaptivePlant, changes_slowly
 from bddabs.plants.base import Moved, Plant, random_steps
 from bddabs.plants.paths import flags_after, flags_of, with_flags
 from bddabs.plants.runge_kutta import runge_kutta
-from bddabs.space.expressions import Evaluator, invariant_parts, spelled_out
+from bddabs.space.expressions import Evaluator, invariant_parts, spelled_out, walk
 from bddabs.space.periodic import on_the_circle
 
 _PROBES = 512
@@ -39,6 +39,12 @@ class _Compiled:
             sides = on_the_circle(grid, equations.sides) if grid.blurs_a_seam else equations.sides
             updates = dict(zip(grid.variables, sides))
         self.sides = list(updates.values())
+        limits.require(
+            len(walk(self.sides)),
+            limits.KERNEL_OPERATIONS,
+            "operations in one step of the plant",
+            "Simplify the equations and regions, or use 'plant python'.",
+        )
         self._states = [*grid.variables, *(d.variable for d in problem.disturbances)]
         self._flags = flags_of(problem)
         held = invariant_parts(self.sides, problem.inputs.variables)

@@ -43,9 +43,8 @@ class Views:
         self.grid, self.shown = controller.grid, list(shown)
         engine = open_engine("oxidd", layout.names, len(diagram.level), memory=2**35)
         self._universe = universe = Universe(layout, engine)
-        count = max(len(controller.bands) - 1, 0).bit_length()
-        roots = (diagram.roots[1], *diagram.roots[len(diagram.roots) - count :])
-        recalled = int(controller.as_memory(memory)[0])
+        roots = (controller.roots.winning, *controller.roots.band)
+        recalled = int(controller.as_memory(memory)[0]) % layout.memory.size
         loaded = engine.load(tidied(replace(diagram, roots=roots)))
         self._winning, *self._bits = (universe.remembering(recalled, f) for f in loaded)
 

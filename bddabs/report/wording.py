@@ -47,6 +47,7 @@ def rows_of(report: Report) -> dict[str, str | None]:
         }
     return {
         "Winning": _winning(report),
+        "Holds": _holds(report),
         "Proof": _proof(report, facts),
         "Certificate": report["certificate"] and _certificate(report, report["certificate"]),
         "As a shield": _shield(report),
@@ -145,6 +146,15 @@ def _winning(report: Report) -> str:
     if report["endless"] or not won:
         return f"{share}."
     return f"{share}, goal included; the farthest is {report['steps']:,} steps from it."
+
+
+def _holds(report: Report) -> str | None:
+    if (holds := report.get("holds", [1])) == [1]:
+        return None
+    return (
+        f"An input is kept for up to {holds[-1]} periods (hold {', '.join(map(str, holds))}). Call "
+        "the controller in every period, and keep its memory."
+    )
 
 
 def _proof(report: Report, facts: Report) -> str | None:
@@ -289,9 +299,11 @@ def _cost(report: Report) -> str:
         parts.append(f"{rounded(calls)} plant calls{' in this run' if parts else ''}")
     if report["certificate"]:
         parts.append(f"{rounded(report['certificate']['plant_calls'])} calls to certify")
-    parts.append(
-        f"{rounded(report['transitions'])} transitions in {report['bdd_nodes']:,} BDD nodes"
-    )
+    parts.append(f"{rounded(report['transitions'])} transitions")
+    if report.get("engine") == "bits":
+        parts[-1] += ", on bit arrays"
+    elif "bdd_nodes" in report:
+        parts[-1] += f" in {report['bdd_nodes']:,} BDD nodes"
     text = f"{'; '.join(parts)}."
     if seconds := report.get("seconds"):
         text += f" {_times(seconds)}"

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from bddabs.abstraction.base import Abstraction
@@ -17,12 +20,24 @@ from bddabs.symbolic.universe import Universe
 class Strategy:
     winning: Set
     done: Set  # the winning cells where the task is complete
-    moves: Set  # in every other winning cell, each input that makes progress
+    # In every other winning cell, each input that makes progress, by the periods that it is held.
+    held_moves: Mapping[int, Set]
     steps: int  # the most samples that a run spends short of its goal
     # Each bit of the task's next memory, which may depend on the input.
     update: Sequence[Set] = ()
-    # For pictures: the cells within some numbers of steps of the goal.
+    # The cells within some numbers of steps of the goal: for pictures, and with holds each number.
     bands: Mapping[int, Set] = field(default_factory=dict)
+
+    @cached_property
+    def moves(self) -> Set:
+        return functools.reduce(operator.or_, self.held_moves.values())
+
+    def by_shortest_hold(self) -> Iterator[tuple[int, Set]]:
+        """Each move once."""
+        shorter: Set | None = None
+        for periods, moves in self.held_moves.items():
+            yield periods, moves if shorter is None else moves & ~shorter
+            shorter = moves if shorter is None else shorter | moves
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from bddabs.core.arrays import Floats, Ints
 from bddabs.language.problem import Source, last
 from bddabs.solvers.base import Strategy
 from bddabs.space.expressions import Evaluator, Expr, variables_in
-from bddabs.symbolic.engine import Set
+from bddabs.symbolic.engine import Collector, Set
 from bddabs.symbolic.layout import Field, Role
 from bddabs.symbolic.universe import Universe
 
@@ -23,52 +23,63 @@ def extract(
     universe: Universe, strategy: Strategy, source: Source, cost: Expr | None = None
 ) -> Controller:
     engine, layout = universe.engine, universe.layout
-    valid = universe.valid(Role.MEMORY)
+    valid, holds = universe.valid(Role.MEMORY), tuple(strategy.held_moves)
     moves = strategy.moves & valid
-    chosen = gentlest(universe, _widest(universe, cheapest(universe, moves, cost)))
-    choice = {
-        level: engine.and_exists(universe.input_levels, chosen, engine.variables[level])
-        for level in universe.input_levels
-    }
-    going = strategy.winning & ~strategy.done & valid
+    hold_bits = _binary(universe, [pairs for _, pairs in strategy.by_shortest_hold()])
+    chosen = _without(universe, cheapest(universe, moves, cost), reversed(hold_bits))
+    chosen = gentlest(universe, _widest(universe, chosen))
+
+    def of_the_choice(pairs: Set) -> Set:
+        return engine.and_exists(universe.input_levels, chosen, pairs)
+
+    choice = {level: of_the_choice(engine.variables[level]) for level in universe.input_levels}
+    # A hold passes through cells that do not win, and the stage moves on there too.
+    going = valid & (strategy.winning & ~strategy.done if holds == (1,) else universe.cells)
     update = []
     for bit in strategy.update:
         if engine.exists(universe.input_levels, bit) == bit:
             update.append(going & bit)
         else:  # the memory follows the chosen input, so only inputs that agree can be allowed
-            update.append(engine.and_exists(universe.input_levels, chosen, bit))
+            update.append(of_the_choice(bit))
             moves &= engine.ite(update[-1], bit, ~bit)
     for field, axis in zip(layout.fields(Role.INPUT), layout.inputs.axes):
         if last(axis.name) in layout.memory.variables:
             update += [choice[level] for level in layout.levels([field])]
+    sets = list(strategy.bands.values())
+    rings = (outer & ~inner for inner, outer in zip([engine.false, *sets], sets))
     roots = [moves, strategy.winning & valid, strategy.done & valid, *choice.values(), *update]
-    roots += _band_bits(universe, strategy)
-    return Controller(layout, engine.dump(roots), strategy.steps, tuple(strategy.bands), source)
+    roots += [*map(of_the_choice, hold_bits), *(moves & bit for bit in hold_bits)]
+    roots += _binary(universe, rings)
+    diagram = engine.dump(roots)
+    return Controller(layout, diagram, strategy.steps, tuple(strategy.bands), source, holds)
 
 
 def _widest(universe: Universe, moves: Set) -> Set:
     """Keep the inputs that serve the largest block of cells in the variable order. A block with one
     input needs no nodes, and no cell gains or loses its input."""
-    engine = universe.engine
+    engine, inputs = universe.engine, universe.input_levels
     if universe.layout.grid.size > _WORTH_SHRINKING:
         return moves
-    serving = [moves | ~engine.exists(universe.input_levels, moves)]
+    spoiling = [~moves & engine.exists(inputs, moves)]
     for level in reversed(universe.state_levels):
-        serving.append(~engine.exists([level], ~serving[-1]))
-    for block in reversed(serving[1:]):
-        moves &= block | ~engine.and_exists(universe.input_levels, moves, block)
+        spoiling.append(engine.exists([level], spoiling[-1]))
+    serving = engine.false
+    for block in reversed(spoiling):
+        serving |= ~(block | engine.exists(inputs, serving))
         engine.tidy()
-    return moves
+    return moves & serving
 
 
-def _band_bits(universe: Universe, strategy: Strategy) -> list[Set]:
-    """For each cell, the number of the first of the strategy's bands that holds it."""
-    engine, sets = universe.engine, list(strategy.bands.values())
-    rings = [outer & ~inner for inner, outer in zip([engine.false, *sets], sets)]
-    return [
-        engine.union(ring for number, ring in enumerate(rings) if number >> position & 1)
-        for position in range(max(len(sets) - 1, 0).bit_length())
-    ]
+def _binary(universe: Universe, parts: Iterable[Set]) -> list[Set]:
+    """For each member of disjoint sets, the bits of its set's number, the lowest first."""
+    bits: list[Collector] = []
+    for number, part in enumerate(parts):
+        if number.bit_length() > len(bits):
+            bits.append(universe.engine.collector())
+        for position, bit in enumerate(bits):
+            if number >> position & 1:
+                bit.add(part)
+    return [bit.whole() for bit in bits]
 
 
 def gentlest(universe: Universe, moves: Set) -> Set:
@@ -103,8 +114,15 @@ def cheapest(universe: Universe, moves: Set, cost: Expr | None) -> Set:
 
 def _least(universe: Universe, moves: Set, rows: Mapping[Field, Ints], ranks: Ints) -> Set:
     """In each cell, the moves whose row has the lowest rank."""
-    for position in reversed(range(int(ranks.max()).bit_length())):
-        lower = ranks >> position & 1 == 0
-        better = universe.listed({field: index[lower] for field, index in rows.items()})
-        moves &= better | ~universe.engine.and_exists(universe.input_levels, moves, better)
+    positions = reversed(range(int(ranks.max()).bit_length()))
+    ones = (ranks >> position & 1 == 1 for position in positions)
+    bits = (universe.listed({field: index[one] for field, index in rows.items()}) for one in ones)
+    return _without(universe, moves, bits)
+
+
+def _without(universe: Universe, moves: Set, worse: Iterable[Set]) -> Set:
+    """Drop each set of pairs in turn, in the cells that have another move."""
+    for pairs in worse:
+        better = moves & ~pairs
+        moves = better | moves & ~universe.engine.exists(universe.input_levels, better)
     return moves

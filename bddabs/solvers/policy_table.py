@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bddabs.abstraction.ordering import plain_universe
-from bddabs.control.policy import DONE, NO_INPUT
+from bddabs.control.holding import DONE, NO_INPUT
 from bddabs.core.arrays import Bools, Ints
 from bddabs.language.problem import Problem
 from bddabs.logic.machines import LOST, WON
@@ -62,4 +62,4 @@ class PolicyTable:
         positions = reversed(range(len(universe.memory_levels)))
         update = [where(going & (self.later >> position & 1 == 1)) for position in positions]
         winning, done = where(self.answers != NO_INPUT), where(self.answers == DONE)
-        return universe, Strategy(winning, done, where(going, with_input=True), steps, update)
+        return universe, Strategy(winning, done, {1: where(going, with_input=True)}, steps, update)

@@ -11,7 +11,7 @@ from bddabs.abstraction.job import Job
 from bddabs.abstraction.markov import MarkovModel
 from bddabs.abstraction.mdp import require_fits
 from bddabs.abstraction.ordering import plain_universe
-from bddabs.control.policy import DONE, NO_INPUT
+from bddabs.control.holding import DONE, NO_INPUT
 from bddabs.core.arrays import Ints
 from bddabs.solvers.base import Odds, Solution, Solver
 from bddabs.solvers.mdp.deadlines import useful_steps

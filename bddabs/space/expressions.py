@@ -222,6 +222,7 @@ class _HasArgs(Protocol):
 
 
 Node = TypeVar("Node", bound=_HasArgs)
+Part = TypeVar("Part")
 
 
 def walk(roots: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
@@ -240,9 +241,9 @@ def walk(roots: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
     return order
 
 
-def linked(nodes: Iterable[Node], leaves: Callable[[Node], Iterable[object]]) -> list[list[Node]]:
+def linked(nodes: Iterable[Part], leaves: Callable[[Part], Iterable[object]]) -> list[list[Part]]:
     """`nodes` in groups that have no `leaves` in common."""
-    groups: dict[frozenset[object], list[Node]] = {}
+    groups: dict[frozenset[object], list[Part]] = {}
     for node in nodes:
         own = frozenset(leaves(node))
         sharing = [other for other in groups if other & own or other == own]

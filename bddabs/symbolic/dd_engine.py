@@ -11,10 +11,12 @@ import dd
 import numpy as np
 
 from bddabs.symbolic.diagram import LEAF, Diagram
-from bddabs.symbolic.engine import Engine, Set
+from bddabs.symbolic.engine import BddEngine, Set
 
 
-class DdEngine(Engine):
+class DdEngine(BddEngine):
+    name = "dd"
+
     def __init__(self, names: Sequence[str], manager: Any = None, memory: int = 2**40) -> None:
         """Use the user's `manager`, as it is configured, or a new one that keeps its order."""
         if manager is None:

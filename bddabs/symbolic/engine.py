@@ -1,4 +1,4 @@
-"""The few BDD operations that the rest needs, over either engine."""
+"""The few operations on sets that the rest needs, over any engine."""
 
 from __future__ import annotations
 
@@ -6,17 +6,17 @@ import functools
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 from bddabs.core.errors import UsageError, did_you_mean
 from bddabs.core.memory import address_space_left
 from bddabs.symbolic.diagram import Diagram, tidied
 
-ENGINES = ("oxidd", "dd")
+ENGINES = ("oxidd", "dd", "bits")
 
 
 class Set(Protocol):
-    """An engine's own BDD. Compare with `==`: `bool` and `<=` mean something else."""
+    """An engine's own set. Compare with `==`: `bool` and `<=` mean something else."""
 
     def __and__(self, other: Self, /) -> Self: ...
     def __or__(self, other: Self, /) -> Self: ...
@@ -24,8 +24,9 @@ class Set(Protocol):
 
 
 class Engine(ABC):
-    """A BDD manager with a fixed variable order. Variables go by their level, from 0."""
+    """Sets over a fixed order of variables. Variables go by their level, from 0."""
 
+    name: ClassVar[str]
     true: Set
     false: Set
     variables: Sequence[Set]
@@ -50,16 +51,15 @@ class Engine(ABC):
         """The number of nodes."""
 
     @abstractmethod
-    def branches(self, f: Any) -> tuple[int, Set, Set]:
-        """The level, low child and high child of a node that is not constant."""
-
-    @abstractmethod
-    def nodes(self, roots: Sequence[Any]) -> Diagram:
-        """At least the nodes under `roots`, in any order after the two leaves."""
-
-    @abstractmethod
     def tidy(self) -> None:
         """Free dead nodes if it is worth it. Long loops call this once a round."""
+
+    @abstractmethod
+    def dump(self, roots: Sequence[Any]) -> Diagram:
+        """The same arrays for the same functions, whichever engine holds them."""
+
+    def collector(self) -> Collector:
+        return Union(self)
 
     def union(self, sets: Iterable[Set]) -> Set:
         joined = Union(self)
@@ -84,12 +84,31 @@ class Engine(ABC):
             nodes.append(ite(tests[level], nodes[high], nodes[low]))
         return [nodes[root] for root in diagram.roots]
 
-    def dump(self, roots: Sequence[Set]) -> Diagram:
-        """The same arrays for the same functions, whichever engine holds them."""
+
+class BddEngine(Engine):
+    @abstractmethod
+    def branches(self, f: Any) -> tuple[int, Set, Set]:
+        """The level, low child and high child of a node that is not constant."""
+
+    @abstractmethod
+    def nodes(self, roots: Sequence[Any]) -> Diagram:
+        """At least the nodes under `roots`, in any order after the two leaves."""
+
+    def dump(self, roots: Sequence[Any]) -> Diagram:
         return tidied(self.nodes(roots))
 
 
-class Union:
+class Collector(ABC):
+    """A union that grows."""
+
+    @abstractmethod
+    def add(self, part: Set) -> None: ...
+
+    @abstractmethod
+    def whole(self) -> Set: ...
+
+
+class Union(Collector):
     """Joins sets of like size first, so that many small ones cost no more than they must."""
 
     def __init__(self, engine: Engine) -> None:
@@ -108,7 +127,7 @@ class Union:
 
 def open_engine(
     name: str, variables: Sequence[str], work: int, jobs: int = 1, memory: int = 2**32
-) -> Engine:
+) -> BddEngine:
     """A fresh engine of at most `memory` bytes. `work`, about the number of pairs, sizes it."""
     # Either engine ends the whole process if the system refuses it memory.
     memory = int(min(memory, address_space_left() / 3))
@@ -120,4 +139,4 @@ def open_engine(
         from bddabs.symbolic.dd_engine import DdEngine
 
         return DdEngine(variables, memory=memory)
-    raise UsageError(f"the engine is oxidd or dd, not '{name}'{did_you_mean(name, ENGINES)}")
+    raise UsageError(f"the engine is oxidd, dd or bits, not '{name}'{did_you_mean(name, ENGINES)}")

@@ -15,7 +15,7 @@ from oxidd.util import BooleanOperator
 
 from bddabs.core.errors import FileError
 from bddabs.symbolic.diagram import LEAF, Diagram
-from bddabs.symbolic.engine import Engine, Set
+from bddabs.symbolic.engine import BddEngine, Set
 
 _BYTES_PER_NODE = 32  # with its entry in the unique table; taken only as nodes are made
 _BYTES_PER_CACHE_ENTRY = 20
@@ -23,7 +23,9 @@ _FIRST_COLLECTION = 2**23
 _WORTH_THREADS = 2**24  # below this many pairs, handing work over costs more than it saves
 
 
-class OxiddEngine(Engine):
+class OxiddEngine(BddEngine):
+    name = "oxidd"
+
     def __init__(self, variables: int, work: int, jobs: int, memory: int) -> None:
         os.environ.setdefault("OXIDD_STACK_SIZE", str(2**26))  # else each thread reserves 1 GB
         room = (memory // 8 // _BYTES_PER_CACHE_ENTRY).bit_length() - 1

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -22,9 +23,12 @@ class Universe:
         self.next_levels = layout.levels_of(Role.NEXT)
         self.input_levels = layout.levels_of(Role.INPUT)
         self.memory_levels = layout.levels_of(Role.MEMORY)
-        twins = (engine.variables[level] for level in self.next_levels)
-        self.as_next = engine.substitution(dict(zip(self.state_levels, twins)))
         self.cells = self.valid(Role.STATE)
+
+    @cached_property
+    def as_next(self) -> Callable[[Set], Set]:
+        twins = (self.engine.variables[level] for level in self.next_levels)
+        return self.engine.substitution(dict(zip(self.state_levels, twins)))
 
     def valid(self, role: Role) -> Set:
         """The codes that stand for a cell or an input; an axis of 3 leaves one unused."""
@@ -46,6 +50,12 @@ class Universe:
     def numbered(self, columns: Mapping[Role, Ints]) -> Set:
         """The set of the given rows of cell and input numbers."""
         return self.listed(self.layout.split(columns))
+
+    def holds(self, members: Set, columns: Mapping[Role, Ints]) -> Bools:
+        """Which of the given rows of cell and input numbers are in a set."""
+        diagram = self.engine.dump([members & self.numbered(columns)])
+        roots = np.full(len(columns[Role.STATE]), diagram.roots[0])
+        return self.layout.descend(diagram, roots, self.layout.split(columns)) == 1
 
     def one(self, role: Role, number: int) -> Set:
         return self.numbered({role: np.array([number])})

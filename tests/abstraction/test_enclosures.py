@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from strategies import numbers, predicates
 
+from bddabs.abstraction.engines import open_universe
 from bddabs.abstraction.job import open_job
 from bddabs.abstraction.methods import relation_of
-from bddabs.abstraction.ordering import open_universe
 from bddabs.abstraction.plan import plan_of
 from bddabs.core.resources import Resources
 from bddabs.space.expressions import Evaluator

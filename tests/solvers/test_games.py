@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bddabs
-from bddabs.abstraction.relation import Factor
+from bddabs.abstraction.successors.factors import Factor
 from bddabs.core.progress import Progress
 from bddabs.language.problem import Source
 from bddabs.solvers.extraction import extract

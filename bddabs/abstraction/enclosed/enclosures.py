@@ -7,7 +7,8 @@ tighter for smooth equations and is NaN across a step. docs/guarantees.md gives 
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 
 from bddabs.abstraction.structure import closure
 from bddabs.language.problem import Disturbance
@@ -27,6 +28,7 @@ from bddabs.space.expressions import (
 from bddabs.space.intervals import Interval, defined_if, enclose
 
 STEP = variable("step size")
+NO_SPEED = math.inf, -math.inf
 
 _GROWTH = 1.5  # how much faster than before a state may move in the next step, as a first guess
 _MARGIN = 0.02  # of a cell, added to that guess
@@ -81,7 +83,8 @@ def image(
 class Flow:
     """One step of an ODE's enclosure, as updates of the variables in `start`.
 
-    Beside each state's `box_of`, they carry its "path" so far and the hull of its "rate".
+    Beside each state's `box_of`, they carry its "path" so far and the hull of its "rate", with
+    0. The hull of its "speed" has no 0, and like the path it may be begun anew.
     """
 
     def __init__(
@@ -89,7 +92,10 @@ class Flow:
         rates: Mapping[Expr, Expr],
         pitches: Mapping[Expr, float],
         disturbances: Sequence[Disturbance],
+        points: Collection[Expr] = (),
     ) -> None:
+        """The first boxes of the states in `points` have no width."""
+        self._points = points
         self._rates = dict(rates)
         self._disturbances = disturbances
         self.start: dict[Expr, Expr] = {}  # in terms of the first boxes
@@ -110,6 +116,7 @@ class Flow:
             self._carry(box_of(x), box_of(x), _meet(*ends))
             self._carry_hull(box_of(x, "path"), box_of(x), path[x])
             self._carry_hull(box_of(x, "rate"), _point(0), speed)
+            self._carry_hull(box_of(x, "speed"), Interval(*map(constant, NO_SPEED)), speed)
 
     def _enclose(self, formulas: Sequence[Expr]) -> list[Interval]:
         return enclose(formulas, self._bound, real=True)
@@ -154,6 +161,7 @@ class Flow:
         """x = c + S e + w, where e is the first deviation from the centre."""
         states, rates = list(self._rates), list(self._rates.values())
         middles, half_square = _middles(self._disturbances), STEP * STEP / 2
+        sixth_cube = half_square * STEP / 3
 
         def named(role: str, formulas: Sequence[Expr], box: Box) -> list[Expr]:
             values = enclose(formulas, box, real=True)
@@ -176,12 +184,18 @@ class Flow:
         def times_jacobian(vector: Sequence[Expr]) -> list[Expr]:
             return [total(j * v for j, v in zip(row, vector)) for row in zip(*columns)]
 
-        def linear_step(vector: Sequence[Expr]) -> list[Expr]:
-            """(I + h J) v, with each entry of v once, so that a decay narrows it."""
-            return [
-                total((float(i == k) + STEP * j) * v for k, (j, v) in enumerate(zip(row, vector)))
-                for i, row in enumerate(zip(*columns))
+        # The columns of I + h J + h^2 J J / 2.
+        propagator = []
+        for y, column in zip(states, columns):
+            entries = [
+                float(x is y) + STEP * j + half_square * square
+                for x, j, square in zip(states, column, times_jacobian(column))
             ]
+            propagator.append(named(f"step from {y.value}", entries, self._bound))
+
+        def linear_step(vector: Sequence[Expr]) -> list[Expr]:
+            """With each entry of the vector once, so that a decay narrows it."""
+            return [total(a * v for a, v in zip(row, vector)) for row in zip(*propagator)]
 
         first = {x: Interval.named(f"first {x.value}") for x in states}
         middle = {x: (ends.low + ends.high) / 2 for x, ends in first.items()}
@@ -194,8 +208,11 @@ class Flow:
         )
         drift = named("drift", rates, {x: box_of(x, "centre") for x in states} | middles)
         speeds = [_symbol(x, "rate") for x in states]
-        bend = times_jacobian(speeds)
-        new_centre = [c + STEP * f + half_square * a for c, f, a in zip(centre, drift, bend)]
+        bend, twist = times_jacobian(drift), times_jacobian(times_jacobian(speeds))
+        new_centre = [
+            c + (STEP * f + half_square * a + sixth_cube * j)
+            for c, f, a, j in zip(centre, drift, bend, twist)
+        ]
         advance("centre", centre, new_centre)
 
         pushes = [ZERO] * len(states)
@@ -210,15 +227,17 @@ class Flow:
             _symbol(x, "path") - (c + variable("time") * v)
             for x, c, v in zip(states, centre, speeds)
         ]
-        second = times_jacobian([a + p for a, p in zip(times_jacobian(apart), pushes)])
+        parting = [a + p for a, p in zip(times_jacobian(apart), pushes)]
+        second, third = times_jacobian(pushes), times_jacobian(times_jacobian(parting))
         rest = carried("rest", dict.fromkeys(states, _point(0)))
         new_rest = [
-            w + STEP * p + half_square * s for w, p, s in zip(linear_step(rest), pushes, second)
+            w + STEP * p + half_square * s + sixth_cube * t
+            for w, p, s, t in zip(linear_step(rest), pushes, second, third)
         ]
         advance("rest", rest, new_rest)
 
         ends = [c + w for c, w in zip(new_centre, new_rest)]
-        for y in states:
+        for y in (y for y in states if y not in self._points):
             role = f"gain from {y.value}"
             gains = carried(role, {x: _point(float(x is y)) for x in self._driven_by(y)})
             new_gains = linear_step(gains)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 
 import numpy as np
@@ -9,10 +10,10 @@ import numpy as np
 from bddabs.abstraction.sampled.points import ExtremePoints
 from bddabs.abstraction.sampled.stopping import quiet_points
 from bddabs.abstraction.structure import Group, seen_wrapped, step_of
-from bddabs.abstraction.tables import Range, Ranges, Rows, Table
+from bddabs.abstraction.tables import AxisRanges, Range, Ranges, Rows, Table, combined
 from bddabs.core.arrays import Floats, Ints
 from bddabs.core.seeds import stream
-from bddabs.kernels.recurrence import Recurrence
+from bddabs.kernels.recurrence import Columns, Recurrence
 from bddabs.language.problem import Equations, Sampled
 from bddabs.plants.base import Plant
 from bddabs.space.expressions import largest, smallest
@@ -54,7 +55,7 @@ class HullTable(Table):
     def _batch(self, stage: int) -> int:
         return int(quiet_points(*self._rule, stage))
 
-    def fill(self, rows: Rows) -> tuple[Ranges, int]:
+    def fill(self, rows: Rows) -> tuple[list[Ranges], int]:
         rng = stream(self._seed, int(rows.numbers[0]))
         pending = np.arange(len(rows.numbers))
         hulls = self._draw(rng, rows.numbers, self._batch(1))
@@ -65,19 +66,22 @@ class HullTable(Table):
         for stage in itertools.count(1):
             found = self._draw(rng, rows.numbers[pending], self._batch(stage))
             calls += len(pending) * self._batch(stage)
-            grew, usable = np.zeros(len(pending), bool), np.ones(len(pending), bool)
-            for hull, new in zip(*(itertools.chain(*ranges.values()) for ranges in (hulls, found))):
-                old = Range(*(column[pending] for column in hull))
-                merged = old.hull(new)
-                grew |= (merged.first < old.first) | (merged.last > old.last)
-                usable &= merged.finite & merged.inside
-                for column, values in zip(hull, merged):
-                    column[pending] = values
-            if not len(pending := pending[grew & usable]):
+            wanting, usable = np.zeros(len(pending), bool), np.ones(len(pending), bool)
+            for known, fresh in zip(hulls, found):
+                grew = np.zeros(len(pending), bool)
+                for hull, new in zip(_each(known), _each(fresh)):
+                    old = Range._make(column[pending] for column in hull)
+                    merged = old.hull(new)
+                    grew |= (merged.first < old.first) | (merged.last > old.last)
+                    usable &= merged.finite & merged.inside
+                    for column, values in zip(hull, merged):
+                        column[pending] = values
+                wanting |= grew & usable
+            if not len(pending := pending[wanting]):
                 break
-        return hulls, calls
+        return hulls, calls * len(hulls)
 
-    def _draw(self, rng: np.random.Generator, numbers: Ints, points: int) -> Ranges:
+    def _draw(self, rng: np.random.Generator, numbers: Ints, points: int) -> list[Ranges]:
         """The hulls of `points` fresh points for each of these rows."""
         rows = Rows(self._problem, self._group, numbers)
         size = max(1, _POINTS_AT_ONCE // len(numbers))
@@ -88,7 +92,7 @@ class HullTable(Table):
 
     def _draw_once(
         self, rng: np.random.Generator, rows: Rows, points: int, extremes: Floats | None = None
-    ) -> Ranges:
+    ) -> list[Ranges]:
         """`extremes` has a point of the unit cube for each, of which the fixed parts are used."""
         axes, shape = self._problem.grid.axes, (points, len(rows.numbers))
 
@@ -104,20 +108,30 @@ class HullTable(Table):
             )
         for k, d in enumerate(self._problem.disturbances, start=len(axes)):
             start[d.variable] = between(d.low, d.high, k)
-        start |= {end: start[axes[k].variable] for k, hull in self._paths.items() for end in hull}
-        after = self._flow.run(start, self._steps)
-        ranges = {}
-        for k in self._group.axes:
-            axis = axes[k]
-            end = np.broadcast_to(after[axis.variable], shape)
-            whole = axis.integer and np.abs(end - np.rint(end)).max(axis=0) <= axis.tolerance
-            low, high = end.min(axis=0) - axis.error, end.max(axis=0) + axis.error
-            ranges[k] = [rows.cells(k, low, high, whole=whole)]
-            if hull := self._paths.get(k):
-                low, high = after[hull.low].min(axis=0), after[hull.high].max(axis=0)
-                ranges[k].append(rows.cells(k, low, high))
+        periods = []
+        for _ in range(self._problem.holds[-1]):
+            start |= {
+                end: start[axes[k].variable] for k, ends in self._paths.items() for end in ends
+            }
+            start = self._flow.run(start, self._steps)
+            periods.append({k: self._ranges(rows, k, start, shape) for k in self._group.axes})
+        return periods
+
+    def _ranges(self, rows: Rows, k: int, after: Columns, shape: tuple[int, int]) -> AxisRanges:
+        axis = self._problem.grid.axes[k]
+        end = np.broadcast_to(after[axis.variable], shape)
+        whole = axis.integer and np.abs(end - np.rint(end)).max(axis=0) <= axis.tolerance
+        low, high = end.min(axis=0) - axis.error, end.max(axis=0) + axis.error
+        ranges = AxisRanges([rows.cells(k, low, high, whole=whole)], [])
+        if hull := self._paths.get(k):
+            low, high = after[hull.low].min(axis=0), after[hull.high].max(axis=0)
+            ranges.path.append(rows.cells(k, low, high))
         return ranges
 
 
-def _joined(hulls: Ranges, more: Ranges) -> Ranges:
-    return {k: list(map(Range.hull, hulls[k], more[k])) for k in hulls}
+def _each(ranges: Ranges) -> list[Range]:
+    return [cells for ends, path in ranges.values() for cells in (*ends, *path)]
+
+
+def _joined(hulls: list[Ranges], more: list[Ranges]) -> list[Ranges]:
+    return combined([hulls, more], lambda parts: functools.reduce(Range.hull, parts))

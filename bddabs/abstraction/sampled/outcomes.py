@@ -14,7 +14,7 @@ import numpy as np
 from bddabs.abstraction.sampled.tally import HIT_ON_THE_WAY, LEFT_DOMAIN, NOT_FINITE
 from bddabs.core import limits
 from bddabs.core.arrays import Ints
-from bddabs.language.problem import Problem
+from bddabs.plants.base import Plant
 from bddabs.plants.paths import FLAG
 from bddabs.space.expressions import Expr, all_of, largest, substitute, where
 from bddabs.space.grid import Axis, Grid
@@ -26,24 +26,25 @@ def _shortest(axis: Axis) -> int:
     return max(1, math.ceil(2 * axis.error / axis.width) - 1)
 
 
-def outcomes_of(problem: Problem) -> int:
+def outcomes_of(plant: Plant) -> int:
+    problem = plant.problem
     boxes = problem.grid.size * _LENGTHS ** int(np.count_nonzero(problem.grid.errors))
-    return boxes << len(problem.requirement.path_conditions)
+    return boxes << plant.touch_bits
 
 
-def outcome(problem: Problem, touched: Expr) -> Expr:
+def outcome(plant: Plant, touched: Expr) -> Expr:
     """The outcome, from the next state, the path's `FLAG`, and the conditions that it broke."""
-    grid = problem.grid
+    grid = plant.problem.grid
     blurred = [axis for axis in grid.axes if axis.error]
     what = "kinds of outcome, with the sensor errors"
-    limits.require(outcomes_of(problem), limits.CELLS, what, "Use fewer cells.")
+    limits.require(outcomes_of(plant), limits.CELLS, what, "Use fewer cells.")
     (code,) = substitute([grid.cell_number], {a.variable: a.variable - a.error for a in blurred})
     inside = (code >= 0) & all_of(axis.contains(axis.variable + axis.error) for axis in blurred)
     for axis in blurred:
         gap = axis.cell(axis.variable + axis.error) - axis.cell(axis.variable - axis.error)
         length = where(gap < 0, gap + axis.cells, gap) + 1
         code = code * _LENGTHS + largest(length - _shortest(axis), 0)
-    code = code * 2 ** len(problem.requirement.path_conditions) + touched
+    code = code * 2**plant.touch_bits + touched
     finite = all_of(abs(x) < math.inf for x in grid.variables)
     fault = where(finite, LEFT_DOMAIN, NOT_FINITE)
     return where(inside, where(FLAG > 0, HIT_ON_THE_WAY, code), fault)

@@ -1,27 +1,28 @@
-"""The sampled relation of a problem, as a BDD that grows as pairs get more points."""
+"""The sampled relation of a problem, which grows as pairs get more points."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bddabs.abstraction.job import Job
-from bddabs.abstraction.relation import Factor, Relation
+from bddabs.abstraction.relation import Relation, Watched
+from bddabs.abstraction.sampled.held import HeldPlant
 from bddabs.abstraction.sampled.outcomes import cells_reached, outcomes_of
 from bddabs.abstraction.sampled.records import AT_THE_CORNERS, AT_THE_ENDS, FINISHED, Records
 from bddabs.abstraction.sampled.sampler import Sampler, extreme_sampler
 from bddabs.abstraction.sampled.stopping import rule_of, sampling_method
 from bddabs.abstraction.sampled.store import Shelf, Store
 from bddabs.abstraction.sampled.tally import HIT_ON_THE_WAY, LEFT_DOMAIN, NOT_FINITE
+from bddabs.abstraction.successors import listed_successors
 from bddabs.core.arrays import Ints
 from bddabs.core.seeds import branch
 from bddabs.core.threads import in_order
-from bddabs.symbolic.diagram import Keys, from_keys
-from bddabs.symbolic.engine import Set, Union
-from bddabs.symbolic.layout import PAIR, TRANSITION, Role
+from bddabs.symbolic.engine import Set
+from bddabs.symbolic.layout import PAIR, Role
 from bddabs.symbolic.universe import Universe
 
 LAZY_DEPTHS = 8, 50, FINISHED  # the points that a pair has had after each time that it is picked
@@ -34,7 +35,7 @@ _REASONS = {"left_domain": LEFT_DOMAIN, "hit_on_the_way": HIT_ON_THE_WAY, "not_f
 class _Found(NamedTuple):
     """What some records show, ready to be encoded."""
 
-    transitions: Keys
+    transitions: Any
     refused: Ints  # rows of pairs and of reasons
     touching: Ints  # rows of pairs and of the bits of the path conditions that they broke
 
@@ -42,9 +43,15 @@ class _Found(NamedTuple):
 class SampledRelation(Relation):
     """`reached[k]` are the pairs that have been sampled to `depths[k]` or further."""
 
-    def __init__(self, job: Job, universe: Universe, *, lazy: bool) -> None:
+    def __init__(
+        self, job: Job, universe: Universe, periods: int, watched: Watched | None, *, lazy: bool
+    ) -> None:
         problem, settings = job.problem, job.problem.sampling
-        super().__init__(universe, len(job.task.path_conditions))
+        self._listed = listed_successors(universe)
+        super().__init__(self._listed, len(job.task.path_conditions), periods)
+        if watched and periods > 1:
+            job = replace(job, plant=HeldPlant(job.plant, periods, universe, watched))
+            self.straying = dict.fromkeys(watched.literals, universe.engine.false)
         self._job = job
         with job.progress.stage("compile"):
             self._sampler = Sampler(job.plant, rule_of(problem), job.seed, job.distribution)
@@ -57,15 +64,14 @@ class SampledRelation(Relation):
             own,
             [asdict(problem.grid), asdict(problem.inputs)],
             [asdict(disturbance) for disturbance in problem.disturbances],
-            [settings.mu, settings.delta, settings.bound],
+            [settings.mu, settings.delta / len(problem.holds), settings.bound],
             [self.depths, job.seed.entropy, job.seed.spawn_key],
         ]
         folder = None if own is None else job.resources.store
-        self._store = Store(folder, identity, outcomes_of(problem))
+        self._store = Store(folder, identity, outcomes_of(job.plant))
         if job.plant.is_dear and not problem.random and not self._replays():
             self._store.clear()
         nothing = universe.engine.false
-        self.factors = [Factor(nothing, universe.next_levels)]
         self.reached = [nothing] * len(self.depths)
         self.forbidden = dict.fromkeys(_REASONS, nothing)
         self.method = sampling_method(settings) | {
@@ -97,12 +103,17 @@ class SampledRelation(Relation):
         """Sample every input in the `needed` cells; under the paper's rule, in all cells."""
         cells = needed if self._sampler.rule.gives_up else self.universe.cells
         self.allowed = cells & self.universe.valid(Role.INPUT)
-        self.refine(self.allowed, 0)
+        self._refine(self.allowed, 0)
 
     def refine(self, pairs: Set, stage: int) -> None:
-        """Take `pairs` from the stage before to this one, and add what they show."""
+        """Take `pairs` from the stage before to this one, and add what they show, for each hold."""
+        for hold in self.holds:
+            assert isinstance(hold, SampledRelation)
+            hold._refine(pairs, stage)
+
+    def _refine(self, pairs: Set, stage: int) -> None:
         before = self._store.shelf(self.depths[stage - 1]) if stage else None
-        self._add(self._sampled(self._sampler, pairs, self.depths[stage], before))
+        self._add(self._sampled(self._sampler, pairs & self.allowed, self.depths[stage], before))
         if self._extremes and self.depths[stage] == FINISHED:
             shelf = AT_THE_CORNERS if self._job.problem.endless else AT_THE_ENDS
             self._add(self._sampled(self._extremes, pairs & self.allowed, shelf, None))
@@ -114,7 +125,6 @@ class SampledRelation(Relation):
         return super().facts()
 
     def _add(self, parts: Iterator[_Found]) -> None:
-        added = Union(self.universe.engine)
         waiting: list[_Found] = []
         size = 0
         try:
@@ -122,15 +132,13 @@ class SampledRelation(Relation):
                 waiting.append(found)
                 size += sum(column.size for column in found)
                 if size >= _KEYS_AT_ONCE:
-                    added.add(self._encoded(waiting))
+                    self._encode(waiting)
                     waiting, size = [], 0
         finally:
             with self._job.progress.stage("store"):
                 self._store.save()
         if waiting:
-            added.add(self._encoded(waiting))
-        (factor,) = self.factors
-        self.factors = [factor._replace(relation=factor.relation | added.whole())]
+            self._encode(waiting)
         self.allowed &= ~self.universe.engine.union(self.forbidden.values())
 
     def _sampled(
@@ -159,7 +167,7 @@ class SampledRelation(Relation):
         threads = plant.threads(self._job.resources.jobs)
         for records, new, found in in_order(sample, chunks(), threads):
             self._store.add(depth, new)
-            self.plant_calls += int(new.calls.sum())
+            self.plant_calls += int(new.calls.sum()) * self.periods
             self.method["samples"] += int(records.calls.sum())
             if not plant.is_dear:
                 progress.called(int(new.calls.sum()))
@@ -168,20 +176,19 @@ class SampledRelation(Relation):
             yield found
 
     def _decoded(self, records: Records) -> _Found:
-        problem, layout = self._job.problem, self.universe.layout
+        problem, bits = self._job.problem, self._job.plant.touch_bits
         owners, outcomes = np.repeat(records.pairs, records.found), records.outcomes
         touching = np.zeros((2, 0), np.int64)
-        if self.touching:
-            outcomes, touched = np.divmod(outcomes, 1 << len(self.touching))
+        if bits:
+            outcomes, touched = np.divmod(outcomes, 1 << bits)
             touching = np.array([owners, touched])[:, touched > 0]
         owners, successors = cells_reached(problem.grid, owners, outcomes)
-        columns = dict(zip(TRANSITION, (*np.divmod(owners, problem.inputs.size), successors)))
-        keys = layout.keys(layout.split(columns), layout.levels_of(*TRANSITION))
+        cells, inputs = np.divmod(owners, problem.inputs.size)
+        keys = self._listed.prepared(cells, inputs, successors)
         refused = np.array([records.pairs, records.reasons])[:, records.reasons < 0]
         return _Found(keys, refused, touching)
 
-    def _encoded(self, waiting: list[_Found]) -> Set:
-        """The transitions. The forbidden and the touching pairs are noted."""
+    def _encode(self, waiting: list[_Found]) -> None:
         universe = self.universe
         with self._job.progress.stage("encode"):
             universe.engine.tidy()
@@ -192,4 +199,6 @@ class SampledRelation(Relation):
                 earlier | universe.pairs(touching[bits >> j & 1 == 1])
                 for j, earlier in enumerate(self.touching)
             ]
-            return universe.engine.load(from_keys(keys, universe.layout.levels_of(*TRANSITION)))[0]
+            for j, name in enumerate(self.straying, len(self.touching)):
+                self.straying[name] |= universe.pairs(touching[bits >> j & 1 == 1])
+            self._listed.add(keys)

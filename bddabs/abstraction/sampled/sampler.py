@@ -72,11 +72,11 @@ class Sampler:
             flags = flags_of(problem)
             touched = total(where(flag > CLEAR, 2**j, 0) for j, flag in enumerate(flags[1:]))
             held = [variable(f"held {k}") for k in range(self._mover.held_rows)]
-            self._observe = Program([*drawn, *flags, *held], {FLAG: outcome(problem, touched)})
+            self._observe = Program([*drawn, *flags, *held], {FLAG: outcome(plant, touched)})
             self._kernel = native.kernel(sample_compiled)
         else:
             given = [*problem.grid.variables, FLAG, touched := variable("touched on the way")]
-            self._outcomes = Evaluator(given, [outcome(problem, touched)])
+            self._outcomes = Evaluator(given, [outcome(plant, touched)])
             self._kernel = native.kernel(record_batch)
 
     def chunk(self, depth: int = FINISHED) -> int:

@@ -43,7 +43,7 @@ def quiet_points(mu: float, delta: float, pairs: int, j: Any) -> Any:
 
 
 def rule_of(problem: Problem) -> StoppingRule:
-    rule = stopping_rule(problem.sampling, problem.grid.size, problem.pairs)
+    rule = stopping_rule(problem.sampling, problem.grid.size, problem.pairs * len(problem.holds))
     varies = problem.grid.widths.any() or problem.disturbances or problem.random
     if varies or not rule.gives_up:
         return rule

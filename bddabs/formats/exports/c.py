@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import textwrap
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ import numpy as np
 
 from bddabs.control.controller import Controller
 from bddabs.control.flat import Flat
-from bddabs.control.policy import DONE, NO_INPUT
+from bddabs.control.holding import ARGUMENTS, DONE, NO_INPUT, Holding
 from bddabs.control.quantiser import ARITHMETIC, Dialect, statements
 from bddabs.core.arrays import Ints
 from bddabs.core.errors import UsageError
@@ -128,14 +129,7 @@ def _type_for(largest: int) -> str:
 def write(controller: Controller, path: Path) -> dict[str, Any]:
     flat, name, inputs = controller.flat.smallest(), _name_of(path), controller.inputs
     tables: dict[str, Any] = {"branches": flat.diagram.branches} if flat.tests() else {}
-    tables["status"] = np.select([flat.answers == DONE, flat.answers == NO_INPUT], [2, 0], 1)
-    if flat.layout.memory.size > 1:
-        tables["memory"] = flat.memories
-    for k, (axis, index) in enumerate(
-        zip(inputs.axes, inputs.indices(np.maximum(flat.answers, 0)))
-    ):
-        used, tables[f"level{k}"] = np.unique(index, return_inverse=True)
-        tables[f"values{k}"] = np.array(axis.values)[used]
+    tables |= _held_tables(flat) if flat.holding else _tables(flat)
     types = {
         key: "double" if t.dtype.kind == "f" else _type_for(t.max()) for key, t in tables.items()
     }
@@ -146,7 +140,7 @@ def write(controller: Controller, path: Path) -> dict[str, Any]:
             description="\n".join(f" * {line}".rstrip() for line in description(controller)),
             states=len(controller.grid.axes),
             inputs=len(inputs.axes),
-            memory_type=_type_for(flat.layout.memory.size),
+            memory_type=_type_for(controller.memories),
         )
         for key, table in tables.items():
             yield f"static const {types[key]} {name}_{key}[{len(table)}] = {{\n"
@@ -163,6 +157,45 @@ def write(controller: Controller, path: Path) -> dict[str, Any]:
         "nodes": len(flat.diagram.level),
         "worst_case_steps": len(flat.tests()),
     }
+
+
+def _tables(flat: Flat) -> dict[str, Any]:
+    inputs = flat.layout.inputs
+    tables = {"status": np.select([flat.answers == DONE, flat.answers == NO_INPUT], [2, 0], 1)}
+    if flat.layout.memory.size > 1:
+        tables["memory"] = flat.memories
+    for k, (axis, index) in enumerate(
+        zip(inputs.axes, inputs.indices(np.maximum(flat.answers, 0)))
+    ):
+        used, tables[f"level{k}"] = np.unique(index, return_inverse=True)
+        tables[f"values{k}"] = np.array(axis.values)[used]
+    return tables
+
+
+def _held_tables(flat: Flat) -> dict[str, Any]:
+    """The memory names a held input by its number, so every level has its value."""
+    columns = flat.answers - DONE, flat.memories, flat.holds, flat.ranks
+    values = {f"values{k}": np.array(axis.values) for k, axis in enumerate(flat.layout.inputs.axes)}
+    return dict(zip(ARGUMENTS[1:], columns)) | values
+
+
+def _held_answer(flat: Flat, holding: Holding, name: str) -> Iterator[str]:
+    whole, inputs = "int32_t" if holding.memories < 2**31 else "int64_t", flat.layout.inputs
+    logic = {"and": "{} && {}", "or": "{} || {}", "not": "!{}", "if": "{} ? {} : {}", "floor": "{}"}
+    statement = f"const {whole} {{}} = {{}};"
+    dialect = Dialect(ARITHMETIC | logic, statement, statement, statement, "", "r{} = {};")
+    lines = [f"const {whole} memory = ({whole})state->memory;"]
+    for argument in ARGUMENTS[1:]:
+        offset = f" - {-DONE}" if argument == "answer" else ""
+        lines.append(f"const {whole} {argument} = ({whole}){name}_{argument}[node]{offset};")
+    lines += ["(void)later;", *holding.statements(dialect)]
+    yield f"{whole} r0, r1;\n{{\n" + textwrap.indent("\n".join(lines), "    ") + "\n}"
+    yield f"if (r0 == {NO_INPUT}) return -1;"
+    yield f"if (r0 == {DONE}) {{\n    state->done = 1;\n    return 1;\n}}"
+    yield f"state->memory = ({_type_for(holding.memories)})r1;"
+    for k, size in enumerate(inputs.shape):
+        yield f"u[{k}] = {name}_values{k}[r0 / {math.prod(inputs.shape[k + 1 :])} % {size}];"
+    yield "return 0;"
 
 
 def _body(flat: Flat, name: str) -> Iterator[str]:
@@ -182,6 +215,9 @@ def _body(flat: Flat, name: str) -> Iterator[str]:
     for k, (first, index, position) in enumerate(flat.tests()):
         yield f"const uint32_t n{k} = {name}_branches[2 * node + (({index} >> {position}) & 1)];"
         yield f"node = node >= {first}u ? n{k} : node;"
+    if flat.holding:
+        yield from _held_answer(flat, flat.holding, name)
+        return
     yield f"if ({name}_status[node] == 0) return -1;"
     yield f"if ({name}_status[node] == 2) {{\n    state->done = 1;\n    return 1;\n}}"
     if flat.layout.memory.size > 1:
@@ -207,6 +243,8 @@ def write_self_test(controller: Controller, header: Path) -> Path:
     memory[::2], cells[::2] = np.divmod(
         winners.select(rng.integers(winners.count, size=_SELF_TESTS // 2)), grid.size
     )
+    if controller.has_holds:  # a third are in the middle of one
+        memory[::3] = rng.integers(controller.memories, size=len(memory[::3]))
     offsets = rng.choice([0, 1, -0.3, 0.3, 0.5, 0.8], (len(grid.axes), _SELF_TESTS))
     states = (grid.corners(cells) + grid.widths[:, None] * offsets).T
     inputs, status, later = controller.lookup(states, memory)
@@ -216,7 +254,7 @@ def write_self_test(controller: Controller, header: Path) -> Path:
         header=header.name,
         width=len(rows[0]),
         rows="".join(f"    {{{', '.join(map(repr, row))}}},\n" for row in rows),
-        memory_type=_type_for(controller.layout.memory.size),
+        memory_type=_type_for(controller.memories),
     )
     write_atomically(path := self_test_of(header), [text])
     return path

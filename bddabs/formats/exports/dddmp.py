@@ -20,6 +20,7 @@ _NODES_AT_ONCE = 2**16
 
 def write(controller: Controller, path: Path) -> dict[str, Any]:
     """From the top: memory and state bits, input bits, and the bits of the next memory."""
+    controller.require_no_holds("DDDMP")
     layout, flat = controller.layout, controller.flat
     tested = controller.policy.levels
     inputs, memory = layout.levels_of(Role.INPUT), layout.levels_of(Role.MEMORY)

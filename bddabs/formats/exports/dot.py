@@ -8,7 +8,7 @@ from typing import Any
 
 from bddabs.control.controller import Controller, is_from_a_table
 from bddabs.control.headline import headline
-from bddabs.control.policy import DONE, NO_INPUT
+from bddabs.control.holding import DONE, NO_INPUT
 from bddabs.core import limits
 from bddabs.core.files import MARK, write_atomically
 from bddabs.language.reader import read_problem
@@ -40,6 +40,8 @@ def write(controller: Controller, path: Path) -> dict[str, Any]:
                 label = describe(layout.inputs.names, layout.inputs.table[:, answer], 6)
                 if layout.memory.size > 1:
                     label += f", memory {memory}"
+                if flat.holding:
+                    label += f", hold {flat.holds[k]}, rank {flat.ranks[k]}"
             yield f"n{k} [shape=box, label={_quoted(label)}]\n"
         for k in range(diagram.leaves, len(diagram.level)):
             yield f"n{k} [label={_quoted(names[flat.bits[diagram.level[k]]])}]\n"

@@ -35,7 +35,7 @@ def _write(
 ) -> dict[str, Any]:
     """`columns(rows)` gives the text of each column, with its separator."""
     grid, count = controller.grid, 0
-    total = grid.size * controller.layout.memory.size
+    total = grid.size * controller.memories
     limits.require(total, limits.EXPORTED_CELLS, "cells to list", "Export to c, python or dddmp.")
 
     def text() -> Iterator[str]:
@@ -87,14 +87,15 @@ def _values(controller: Controller, with_memory: bool) -> Any:
 
 
 def _require_plain(controller: Controller, form: str) -> None:
-    if controller.layout.memory.size > 1:
+    controller.require_no_holds(form)
+    if controller.memories > 1:
         raise UsageError(f"{form} cannot hold a controller with memory; export to c, python or csv")
     if not controller.inputs.axes:
         raise UsageError(f"{form} needs at least one input")
 
 
 def write_csv(controller: Controller, path: Path) -> dict[str, Any]:
-    with_memory, head = controller.layout.memory.size > 1, io.StringIO()
+    with_memory, head = controller.memories > 1, io.StringIO()
     names = [*controller.grid.names, *controller.inputs.names]
     if with_memory:
         names += ["memory now", "memory next"]

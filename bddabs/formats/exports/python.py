@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bddabs.control.controller import Controller
-from bddabs.control.policy import DONE
+from bddabs.control.holding import DONE, NO_INPUT
 from bddabs.core.files import write_atomically
 from bddabs.formats.exports.text import description, listed
 
@@ -39,10 +39,10 @@ class Run:
         x = [float(value) for value in x]
         if len(x) != len(STATES):
             raise ValueError(f"expected a value for each of {{STATES}}, not {{x}}")
-        leaf = _leaf(x, self.memory)
-        if leaf is None or _LEAVES[leaf] is None:
+        answer, memory = _decide(x, self.memory) or (None, 0)
+        if answer not in _ANSWERS:
             raise OutsideDomain(f"no input for the state {{x}}")
-        u, self.memory = _LEAVES[leaf]
+        u, self.memory = _ANSWERS[answer], memory
         self.done = u is None
         return u
 
@@ -58,12 +58,8 @@ def start(memory={neutral}):
 def write(controller: Controller, path: Path) -> dict[str, Any]:
     flat, table = controller.flat.smallest(), controller.inputs.table.T
 
-    def leaf(answer: int, memory: int) -> object:
-        if answer >= 0:
-            return tuple(table[answer].tolist()), memory
-        return (None, 0) if answer == DONE else None
-
-    leaves = list(map(leaf, flat.answers.tolist(), flat.memories.tolist()))
+    used = sorted(set(flat.answers.tolist()) - {DONE, NO_INPUT})
+    answers = [(DONE, None), *((answer, tuple(table[answer].tolist())) for answer in used)]
 
     def text() -> Iterator[str]:
         yield _HEAD.format(
@@ -72,8 +68,10 @@ def write(controller: Controller, path: Path) -> dict[str, Any]:
             inputs=controller.inputs.names,
             neutral=flat.layout.memory.neutral,
         )
-        yield f"{flat.python()}\n\n_LEAVES = (\n"
-        yield from listed(leaves, 1)
+        yield f"{flat.python()}\n\n_ANSWERS = dict((\n"
+        yield from listed(answers, 1)
+        yield "))\n\n_LEAVES = (\n"
+        yield from listed(flat.leaves(), 1)
         # As text, since Python compiles a long tuple slowly.
         yield ')\n\n_BRANCHES = array("l", map(int, """\n'
         yield from (line.replace(",", "") for line in listed(flat.diagram.branches.tolist()))

@@ -1,49 +1,82 @@
-"""The board: the controller picks an input, and an opponent picks among its successors."""
+"""The board: the controller picks an input and a hold, and an opponent picks the successor."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
-from bddabs.abstraction.relation import Factor, Relation
-from bddabs.symbolic.engine import Set
+from bddabs.abstraction.relation import Relation
+from bddabs.abstraction.successors.base import Successors, forced
+from bddabs.symbolic.engine import Collector, Set
 from bddabs.symbolic.universe import Universe
+
+
+@dataclass(frozen=True)
+class Hold:
+    """Keeping an input for some `periods`."""
+
+    periods: int
+    successors: Successors
+    allowed: Set
+    touching: Sequence[Set] = ()  # the pairs whose path may break each path condition
+    straying: Mapping[str, Set] = field(default_factory=dict)
+    # From a set over the memory at the hold's end to one over the memory before its first cell.
+    recall: Callable[[Set], Set] | None = None
+
+    def within(self, target: Set) -> Set:
+        """The pairs with no successor outside `target`, allowed or not."""
+        pairs = self.successors.within(target)
+        return self.recall(pairs) if self.recall else pairs
+
+    def force(self, target: Set, among: Set, moves: Collector | None) -> Set:
+        if self.recall is None:
+            return self.successors.force(target, among, self.allowed, moves)
+        return forced(self.successors.universe, self.within(target), among, self.allowed, moves)
 
 
 @dataclass(frozen=True)
 class Arena:
     universe: Universe
-    factors: list[Factor]
-    allowed: Set
-    learned: Set  # transitions that closed-loop runs showed, and the factors lack
-    touching: Sequence[Set] = ()  # the pairs whose path may break each path condition
-    # From a set over the memory after a cell is read, to one over the memory before.
-    recall: Callable[[Set], Set] = field(default=lambda same: same, compare=False)
+    holds: Sequence[Hold]  # the shortest first
 
     @classmethod
     def of(cls, relation: Relation) -> Self:
-        # Quantifying from the bottom of the order up keeps the intermediate results small.
-        factors = sorted(relation.factors, key=lambda factor: factor.levels, reverse=True)
-        return cls(
-            relation.universe, factors, relation.allowed, relation.learned, relation.touching
-        )
+        holds = [
+            Hold(r.periods, r.successors, r.allowed, r.touching, r.straying) for r in relation.holds
+        ]
+        return cls(relation.universe, holds)
 
-    def leading_to(self, successors: Set) -> Set:
-        """The pairs that may go to one of `successors`, which are over the next state's bits."""
-        universe, engine = self.universe, self.universe.engine
-        engine.tidy()
-        pairs = successors
-        for relation, levels in self.factors:
-            pairs = engine.and_exists(levels, relation, pairs)
-        return self.recall(
-            pairs | engine.and_exists(universe.next_levels, self.learned, successors)
-        )
+    @property
+    def longest(self) -> int:
+        return self.holds[-1].periods
 
-    def controllable_predecessor(self, target: Set) -> Set:
-        """The pairs of cell and input with no successor outside `target`, allowed or not."""
-        return ~self.leading_to(self.universe.as_next(self.universe.cells & ~target))
+    def only(self, pairs: Callable[[Hold], Set]) -> Self:
+        return replace(self, holds=[replace(h, allowed=h.allowed & pairs(h)) for h in self.holds])
 
-    def sources(self, pairs: Set) -> Set:
-        """The cells that have an allowed one among `pairs`."""
-        return self.universe.engine.and_exists(self.universe.input_levels, self.allowed, pairs)
+    def controllable_predecessor(
+        self, targets: Set | Sequence[Set | None], among: Set, moves: Moves | None = None
+    ) -> Set:
+        """Those `among` the cells from which some hold surely ends in the target, or in its own."""
+        if not isinstance(targets, Sequence):
+            targets = [targets] * len(self.holds)
+        cells = self.universe.engine.false
+        for k, (hold, target) in enumerate(zip(self.holds, targets)):
+            if target is not None and moves:
+                cells |= hold.force(target, among, moves.collectors[k])
+            elif target is not None:
+                cells |= hold.force(target, among & ~cells, None)
+        return cells
+
+
+class Moves:
+    """The pairs that a fixed point found, for each hold."""
+
+    def __init__(self, arena: Arena) -> None:
+        self._arena = arena
+        self.collectors = [arena.universe.engine.collector() for _ in arena.holds]
+
+    def by_hold(self) -> list[Set]:
+        return [
+            found.whole() & hold.allowed for found, hold in zip(self.collectors, self._arena.holds)
+        ]

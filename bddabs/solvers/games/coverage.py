@@ -23,7 +23,7 @@ def coverage(objective: Objective, relation: Relation, strategy: Strategy) -> di
     lacking = needed & ~relation.allowed & ~relation.forbidden["left_domain"]
     won = strategy.winning
     losing = objective.safe & ~won
-    winners = losing & objective.product(Arena.of(relation)).controllable_predecessor(won)
+    winners = losing & objective.product(Arena.of(relation)).holds[0].within(won)
     promising = engine.and_exists(
         universe.memory_levels, winners, relation.forbidden["too_few_rows"]
     )

@@ -1,70 +1,74 @@
-"""The fixed points, one for each acceptance condition."""
+"""The fixed points, one for each acceptance condition. Steps and ranks count periods."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bddabs.core.progress import Progress
 from bddabs.solvers.base import Strategy
-from bddabs.solvers.games.arena import Arena
-from bddabs.symbolic.engine import Set, Union
+from bddabs.solvers.games.arena import Arena, Moves
+from bddabs.symbolic.engine import Set
 
 _MOST_BANDS = 31
 
 
-def attractor(arena: Arena, goal: Set, safe: Set) -> Iterator[tuple[Set, Set]]:
-    """Yield the cells from which `goal` can be forced in 1, 2, ... steps, and for those that are
-    new, the pairs that get closer."""
-    won = goal
-    while True:
-        closer = arena.controllable_predecessor(won)
-        new = arena.sources(closer) & safe & ~won
-        if new == arena.universe.engine.false:
-            return
-        won |= new
-        yield won, closer & new
+def attractor(
+    arena: Arena, goal: Set, safe: Set, moves: Moves | None, deadline: int | None = None
+) -> Iterator[tuple[int, Set]]:
+    """Yield each number of steps that adds cells, and the cells from which `goal` can be forced in
+    that many. The pairs that get closer go to `moves`."""
+    won, nothing = goal, arena.universe.engine.false
+    # What was won 1, 2, ... steps ago; None where that was no more than the step before.
+    earlier: deque[Set | None] = deque([goal, *[None] * (arena.longest - 1)], arena.longest)
+    for steps in itertools.islice(itertools.count(1), deadline):
+        targets = [earlier[hold.periods - 1] for hold in arena.holds]
+        new = arena.controllable_predecessor(targets, safe & ~won, moves)
+        if new == nothing:
+            earlier.appendleft(None)
+            if all(cells is None for cells in earlier):
+                return
+        else:
+            won |= new
+            earlier.appendleft(won)
+            yield steps, won
 
 
-def invariant(arena: Arena, region: Set, refuge: Set, progress: Progress) -> tuple[Set, Set]:
-    """nu Y. refuge | (region & Pre Y), and the pairs that keep a run in it."""
+def invariant(arena: Arena, region: Set, refuge: Set, progress: Progress) -> Set:
+    """nu Y. refuge | (region & Pre Y)"""
     held = region | refuge
     for rounds in itertools.count(1):
-        keeping = arena.controllable_predecessor(held)
-        held, before = refuge | (held & arena.sources(keeping)), held
+        held, before = refuge | arena.controllable_predecessor(held, held & ~refuge), held
         if held == before:
             break
         progress.advance(rounds)
-    return held, keeping & held & ~refuge
+    return held
 
 
 def reachability(
     arena: Arena, goal: Set, safe: Set, deadline: int | None, progress: Progress
 ) -> Strategy:
-    """mu W. goal | (safe & Pre W), cut off after `deadline` rounds. `goal` lies within `safe`."""
-    winning = goal
-    moves = Union(arena.universe.engine)
-    bands = {0: goal}
+    """mu W. goal | (safe & Pre W), cut off after `deadline` steps. `goal` lies within `safe`."""
+    winning, moves, bands = goal, Moves(arena), {0: goal}
     steps, stride = 0, 1
-    for won, closer in itertools.islice(attractor(arena, goal, safe), deadline):
-        winning, steps = won, steps + 1
-        moves.add(closer)
-        bands[steps] = won
-        if steps >= stride * _MOST_BANDS:
+    for steps, winning in attractor(arena, goal, safe, moves, deadline):
+        bands[steps] = winning
+        if steps >= stride * _MOST_BANDS and arena.longest == 1:  # a hold needs every rank
             stride *= 2
         bands = {within: cells for within, cells in bands.items() if within % stride == 0}
         progress.advance(steps, deadline)
     return Strategy(
-        winning, goal, moves.whole() & arena.allowed, steps, bands=bands | {steps: winning}
+        winning, goal, _by_periods(arena, moves.by_hold()), steps, bands=bands | {steps: winning}
     )
 
 
 def safety(arena: Arena, safe: Set, progress: Progress) -> Strategy:
     """nu W. safe & Pre W"""
     nothing = arena.universe.engine.false
-    winning, keeping = invariant(arena, safe, nothing, progress)
-    return Strategy(winning, nothing, keeping & arena.allowed, 0)
+    winning = invariant(arena, safe, nothing, progress)
+    return Strategy(winning, nothing, _keeping(arena, winning, winning), 0)
 
 
 def co_buchi(arena: Arena, holding: Arena, region: Set, safe: Set, progress: Progress) -> Strategy:
@@ -73,27 +77,41 @@ def co_buchi(arena: Arena, holding: Arena, region: Set, safe: Set, progress: Pro
     Steps within the region are those of `holding`, whose paths stay in it too.
     The inner fixed point is dear, so it is computed only when plain steps toward Z add nothing.
     """
-    winning = moves = nothing = arena.universe.engine.false
+    winning = nothing = arena.universe.engine.false
+    moves = _by_periods(arena, [nothing] * len(arena.holds))
     steps = 0
-    while True:
-        held, keeping = invariant(holding, region, winning, progress)
-        if held == winning:
-            return Strategy(winning, nothing, moves, steps)
+    bands: dict[int, Set] = {}
+    while (held := invariant(holding, region, winning, progress)) != winning:
+        keeping = _keeping(holding, held, held & ~winning)
         approach = reachability(arena, held, safe, None, progress)
-        winning, moves = approach.winning, moves | keeping & holding.allowed | approach.moves
-        steps += approach.steps
+        moves = {h: moves[h] | keeping[h] | approach.held_moves[h] for h in moves}
+        if arena.longest > 1:
+            bands |= {steps + within: cells for within, cells in approach.bands.items()}
+        winning, steps = approach.winning, steps + approach.steps
+    return Strategy(winning, nothing, moves, steps, bands=bands)
 
 
 def buchi(arena: Arena, goal: Set, safe: Set, progress: Progress) -> Strategy:
     """nu Z. mu Y. (goal & Pre Z) | (safe & Pre Y). `steps` is the most between two goals."""
     winning = safe
     while True:
-        keeping = arena.controllable_predecessor(winning)
-        goal &= arena.sources(keeping)
+        goal = arena.controllable_predecessor(winning, goal)
         approach = reachability(arena, goal, winning, None, progress)
         if approach.winning == winning:
-            moves = approach.moves | goal & keeping & arena.allowed
+            keeping = _keeping(arena, winning, goal)
             return replace(
-                approach, done=arena.universe.engine.false, moves=moves, steps=approach.steps + 1
+                approach,
+                done=arena.universe.engine.false,
+                held_moves={h: pairs | keeping[h] for h, pairs in approach.held_moves.items()},
+                steps=approach.steps + arena.longest,
             )
         winning = approach.winning
+
+
+def _keeping(arena: Arena, target: Set, among: Set) -> dict[int, Set]:
+    arena.controllable_predecessor(target, among, moves := Moves(arena))
+    return _by_periods(arena, moves.by_hold())
+
+
+def _by_periods(arena: Arena, sets: Sequence[Set]) -> dict[int, Set]:
+    return {hold.periods: pairs for hold, pairs in zip(arena.holds, sets)}

@@ -34,14 +34,17 @@ def solve_lazily(objective: Objective, relation: SampledRelation, progress: Prog
                 served = universe.engine.and_exists(universe.input_levels, moves, finished)
             moves &= universe.valid(Role.MEMORY) & ~served
             if moves == universe.engine.false:
-                return replace(strategy, moves=strategy.moves & finished)
+                sure_moves = {h: pairs & finished for h, pairs in strategy.held_moves.items()}
+                return replace(strategy, held_moves=sure_moves)
             if problem.shields:
                 wanted, few = universe.engine.exists(universe.memory_levels, moves), False
             else:
                 wanted = _picks(moves, relation)
                 few = universe.count(wanted, *PAIR) < _FEW * problem.grid.size
             if few and problem.cost is None:
-                sure = objective.solve(_among(Arena.of(relation), finished), progress)
+                sure = objective.solve(
+                    Arena.of(relation).only(lambda _: relation.reached[-1]), progress
+                )
                 if sure.winning == strategy.winning:
                     return sure
             more = wanted
@@ -49,8 +52,9 @@ def solve_lazily(objective: Objective, relation: SampledRelation, progress: Prog
                 more |= _picks(moves & ~more, relation)
         with progress.stage("abstract"):
             before = list(relation.reached)
+            allowed = universe.engine.union(hold.allowed for hold in relation.holds)
             for stage in range(1, len(before)):
-                due = (more if stage == 1 else wanted) & ~before[stage] & relation.allowed
+                due = (more if stage == 1 else wanted) & ~before[stage] & allowed
                 relation.refine(due if few else due & before[stage - 1], stage)
 
 
@@ -60,8 +64,3 @@ def _picks(moves: Set, relation: SampledRelation) -> Set:
     for reached in reversed(relation.reached[1:-1]):
         moves &= reached | ~engine.and_exists(universe.input_levels, moves, reached)
     return engine.exists(universe.memory_levels, gentlest(universe, moves))
-
-
-def _among(arena: Arena, pairs: Set) -> Arena:
-    factors = [factor._replace(relation=factor.relation & pairs) for factor in arena.factors]
-    return replace(arena, factors=factors, allowed=arena.allowed & pairs)

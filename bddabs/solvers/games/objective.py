@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from bddabs.abstraction.relation import Watched
+from bddabs.control.holding import STAGE
 from bddabs.core.arrays import Bools
 from bddabs.core.errors import UsageError
 from bddabs.core.progress import Progress
 from bddabs.language.problem import Problem, last
 from bddabs.solvers.base import Strategy
 from bddabs.solvers.games import fixed_points
-from bddabs.solvers.games.arena import Arena
+from bddabs.solvers.games.arena import Arena, Hold
 from bddabs.space.expressions import variables_in
 from bddabs.space.grid import InputAxis, Inputs
 from bddabs.space.regions import Rounding
@@ -26,7 +29,7 @@ from bddabs.tasks.labelling import Labelling
 from bddabs.tasks.stages import Stages
 from bddabs.tasks.task import Acceptance, Task
 
-_STAGE, _TOUCHED = "task.stage", "task.touched"
+_STAGE, _TOUCHED = STAGE, "task.touched"
 
 
 def stages_of(task: Task) -> Stages:
@@ -59,24 +62,18 @@ def _levels(universe: Universe, name: str) -> list[int]:
     return layout.levels(field for field, own in fields if own == name)
 
 
-@dataclass(frozen=True)
-class Objective:
-    universe: Universe
-    problem: Problem
-    task: Task
-    safe: Set  # the task can still be met
-    target: Set  # the automaton takes a marked edge
-    update: Sequence[Set]  # each bit of the next stage, the most significant first
-    start: Set | None
+class _Reading(NamedTuple):
+    """What the automaton does on a letter, which is given as a set for each literal."""
+
+    survives: Set
+    marked: Set
+    update: list[Set]  # each bit of the next stage, the most significant first
 
     @classmethod
-    def of(
-        cls, problem: Problem, task: Task, universe: Universe, rounding: Rounding = Rounding.INWARD
-    ) -> Objective:
+    def of(cls, universe: Universe, task: Task, literals: Mapping[str, Set]) -> _Reading:
         engine, stages = universe.engine, stages_of(task)
-        labelling = Labelling.of(problem, task, universe, rounding)
         kept = (~engine.variables[level] for level in reversed(_levels(universe, _TOUCHED)))
-        truths = {**labelling.literals, **dict(zip(task.path_conditions, kept))}
+        truths = {**literals, **dict(zip(task.path_conditions, kept))}
         atoms = {k: truths[name] for k, name in enumerate(stages.atoms)}
 
         def taking(edges: Bools) -> Set:
@@ -86,10 +83,42 @@ class Objective:
 
         positions = reversed(range(len(_levels(universe, _STAGE))))
         update = [taking(stages.targets >> position & 1 == 1) for position in positions]
-        safe = labelling.safe & taking(~stages.fatal)
+        return cls(taking(~stages.fatal), taking(stages.marked), update)
+
+
+@dataclass(frozen=True)
+class Objective:
+    universe: Universe
+    problem: Problem
+    task: Task
+    safe: Set  # the task can still be met
+    target: Set  # the automaton takes a marked edge
+    update: Sequence[Set]  # each bit of the next stage, the most significant first
+    start: Set | None
+    labelling: Labelling
+
+    @classmethod
+    def of(
+        cls, problem: Problem, task: Task, universe: Universe, rounding: Rounding = Rounding.INWARD
+    ) -> Objective:
+        labelling = Labelling.of(problem, task, universe, rounding)
+        reading = _Reading.of(universe, task, labelling.literals)
+        safe = labelling.safe & reading.survives
+        target = safe & reading.marked
         return cls(
-            universe, problem, task, safe, safe & taking(stages.marked), update, labelling.start
+            universe, problem, task, safe, target, reading.update, labelling.start, labelling
         )
+
+    @property
+    def watched(self) -> Watched:
+        """A hold passes no sample that the task forbids. A formula also goes on reading, and a
+        run that has settled must stay. Any other goal that is met on the way is a gift."""
+        task, grid = self.task, self.problem.grid
+        reads = task.acceptance is Acceptance.CO_BUCHI or not task.needs_every_goal
+        literals = dict(self.labelling.literals) if reads else {}
+        mentioned = variables_in(task.invariant, *(task.literals[name] for name in literals))
+        axes = [k for k, x in enumerate(grid.variables) if x in mentioned]
+        return Watched(self.labelling.safe, literals, axes)
 
     @property
     def goal(self) -> Set:
@@ -103,18 +132,36 @@ class Objective:
         """The cells in which a run may need an input."""
         return self.universe.engine.exists(self.universe.memory_levels, self.safe & ~self.goal)
 
-    def _next_memory(self, arena: Arena) -> list[Set]:
-        if _levels(self.universe, _TOUCHED):
-            return [*self.update, *reversed(arena.touching)]
-        return list(self.update)
-
     def product(self, arena: Arena) -> Arena:
         """The arena in which the task's memory moves along with the plant."""
-        update = dict(zip(self.universe.memory_levels, self._next_memory(arena)))
-        return replace(arena, recall=self.universe.engine.substitution(update))
+        return replace(arena, holds=[replace(h, recall=self._recall(h)) for h in arena.holds])
+
+    def _touched(self, touching: Sequence[Set]) -> list[Set]:
+        """The bits of the next memory that follow those of the stage."""
+        return list(reversed(touching)) if _levels(self.universe, _TOUCHED) else []
+
+    def _recall(self, hold: Hold) -> Callable[[Set], Set] | None:
+        """On the way, a literal counts as true only if it is at every sample. A task can only gain
+        where more are, and the controller reads the real ones."""
+        engine, levels = self.universe.engine, self.universe.memory_levels
+        if not (update := [*self.update, *self._touched(hold.touching)]):
+            return None
+        first = engine.substitution(dict(zip(levels, update)))
+        if hold.periods == 1 or self.task.needs_every_goal:
+            return first
+        literals = {name: ~pairs for name, pairs in hold.straying.items()}
+        reading = _Reading.of(self.universe, self.task, literals)
+        onward = engine.substitution(dict(zip(levels, reading.update)))
+
+        def recall(pairs: Set) -> Set:
+            for _ in range(hold.periods - 1):
+                pairs = reading.survives & (reading.marked | onward(pairs))
+            return first(pairs)
+
+        return recall
 
     def solve(self, arena: Arena, progress: Progress) -> Strategy:
-        arena = self.product(arena)
+        arena, engine = self.product(arena), self.universe.engine
         match self.task.acceptance:
             case Acceptance.REACH:
                 deadline = self.task.deadline
@@ -124,13 +171,19 @@ class Objective:
             case Acceptance.SAFETY:
                 strategy = fixed_points.safety(arena, self.safe, progress)
             case Acceptance.CO_BUCHI:
-                clear = arena.allowed & ~self.universe.engine.union(arena.touching)
-                holding = replace(arena, allowed=clear)
+                holding = arena.only(lambda h: ~engine.union([*h.touching, *h.straying.values()]))
                 strategy = fixed_points.co_buchi(arena, holding, self.target, self.safe, progress)
             case Acceptance.BUCHI:
                 strategy = fixed_points.buchi(arena, self.target, self.safe, progress)
                 strategy = replace(strategy, steps=strategy.steps * stages_of(self.task).count)
-        return replace(strategy, update=self._next_memory(arena))
+        touching = arena.holds[0].touching
+        if len(arena.holds) > 1 and self._touched(touching):
+            parts = list(zip(strategy.by_shortest_hold(), arena.holds))
+            touching = [
+                engine.union(moves & hold.touching[j] for (_, moves), hold in parts)
+                for j in range(len(touching))
+            ]
+        return replace(strategy, update=[*self.update, *self._touched(touching)])
 
     def shortfall(self, strategy: Strategy) -> str | None:
         """Why `strategy` does not solve the problem, if it does not."""

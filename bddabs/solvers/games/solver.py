@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+from bddabs.abstraction.engines import open_universe
 from bddabs.abstraction.job import Job
 from bddabs.abstraction.methods import relation_of
-from bddabs.abstraction.ordering import open_universe
 from bddabs.abstraction.plan import plan_of
 from bddabs.abstraction.relation import Relation
 from bddabs.abstraction.sampled.relation import SampledRelation
@@ -25,10 +27,11 @@ class GameSolver(Solver):
         memory = memory_of(problem, job.task)
         plan = plan_of(problem, job.distribution is not None)
         with job.progress.stage("regions"):
-            universe = open_universe(job, plan.groups, memory)
+            universe = open_universe(job, plan, memory)
             self.objective = Objective.of(problem, job.task, universe)
         with job.progress.stage("abstract"):
-            self.abstraction = relation_of(job, plan, universe, self.objective.needs_input)
+            needed, watched = self.objective.needs_input, self.objective.watched
+            self.abstraction = relation_of(job, plan, universe, needed, watched)
 
     def solve(self) -> Solution:
         objective, relation = self.objective, self.abstraction
@@ -37,7 +40,7 @@ class GameSolver(Solver):
         else:
             with self._progress.stage("solve"):
                 strategy = objective.solve(Arena.of(relation), self._progress)
-        facts = {}
+        facts: dict[str, Any] = {"engine": objective.universe.engine.name}
         if "too_few_rows" in relation.forbidden:
             facts["coverage"] = coverage(objective, relation, strategy)
         return Solution(objective.universe, strategy, objective.shortfall(strategy), facts=facts)

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from bddabs.abstraction.mdp import require_fits
-from bddabs.control.policy import NO_INPUT
+from bddabs.control.holding import NO_INPUT
 from bddabs.core.arrays import Floats, Ints
 from bddabs.core.errors import UsageError
 from bddabs.kernels import native

@@ -10,7 +10,7 @@ import numpy as np
 from bddabs.abstraction.job import Job
 from bddabs.abstraction.markov import Choices, MarkovModel
 from bddabs.abstraction.mdp import Mdp
-from bddabs.control.policy import DONE
+from bddabs.control.holding import DONE
 from bddabs.core.arrays import Bools, Floats, Ints, offsets
 from bddabs.logic.machines import LOST, WON
 from bddabs.logic.monitor import explored

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bddabs.abstraction.mdp import Mdp
-from bddabs.control.policy import NO_INPUT
+from bddabs.control.holding import NO_INPUT
 from bddabs.core.arrays import Ints
 from bddabs.core.progress import Progress
 from bddabs.solvers.base import Odds

@@ -1,0 +1,308 @@
+"""Boxes of successors as plain arrays of ranges, for the engine on bit arrays."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+import operator
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bddabs.abstraction.structure import Group
+from bddabs.abstraction.successors.base import AxisTable, Boxes
+from bddabs.abstraction.successors.bit_kernels import (
+    NO_RANGE,
+    Round,
+    Scratch,
+    Slabs,
+    Tables,
+    first_of,
+    force_slabs,
+    force_words,
+    hull_words,
+    last_of,
+    packed_range,
+)
+from bddabs.abstraction.tables import Range, Rows
+from bddabs.core.arrays import Bools, Ints
+from bddabs.core.threads import in_order
+from bddabs.kernels import native
+from bddabs.symbolic.bits.engine import BitCollector, BitEngine
+from bddabs.symbolic.bits.words import unpacked
+from bddabs.symbolic.engine import Collector, Set
+from bddabs.symbolic.layout import PAIR, Field, Role
+from bddabs.symbolic.universe import Universe
+
+_SLAB_WORDS = 2**13  # at most, so that the work on a slab stays in the cache
+_FEWEST_SLABS = 32  # to share among threads, and to skip
+_WORTH_THREADS = 2**15  # words times inputs
+_FAR = 2**29  # cells
+
+
+class DenseTable(AxisTable):
+    def __init__(self, engine: BitEngine, group: Group, axis: int) -> None:
+        self._engine = engine
+        self._axis = engine.layout.grid.axes[axis]
+        self._undefined: Bools | None = None
+        self.group = group
+        self.is_shifted = axis in group.shifted
+        self.ranges = np.empty(group.rows, np.int64)
+
+    def add(self, rows: Rows, cells: Range) -> None:
+        first, last, size = cells.first, cells.last, self._axis.cells
+        if self._axis.periodic:
+            first, last = first % size, first % size + np.minimum(last - first, size - 1)
+        usable = cells.finite & cells.inside & (first > -_FAR) & (last < _FAR)
+        self.ranges[rows.numbers] = np.where(usable, packed_range(first, last), NO_RANGE)
+        if not cells.finite.all():
+            if self._undefined is None:
+                self._undefined = np.zeros(self.group.rows, bool)
+            self._undefined[rows.numbers] = ~cells.finite
+
+    @property
+    def not_finite(self) -> Set:
+        if self._undefined is None:
+            return self._engine.false
+        return self._engine.tabulated(self.spread(self._undefined))
+
+    def stride(self, field: Field) -> int:
+        fields = self.group.fields
+        return math.prod(self.group.shape[fields.index(field) + 1 :]) if field in fields else 0
+
+    def spread(self, values: Any) -> Any:
+        """A value for each row, with an axis for each of the engine's fields."""
+        own, fields = self.group.fields, self._engine.fields
+        order = [own.index(field) for field in fields if field in own]
+        others = [k for k, field in enumerate(fields) if field not in own]
+        return np.expand_dims(values.reshape(self.group.shape).transpose(order), others)
+
+
+class BitBoxes(Boxes):
+    def __init__(
+        self, universe: Universe, engine: BitEngine, tables: Mapping[int, Sequence[DenseTable]]
+    ) -> None:
+        super().__init__(universe)
+        self._engine = engine
+        self._tables = tables
+        choices = itertools.product(*(tables[k] for k in engine.axes))
+        self._boxes = [_OneBox(engine, choice) for choice in choices]
+
+    def within(self, target: Set) -> Set:
+        def of_one_memory(cells: Set) -> Set:
+            parts = (
+                box.within(cells & self.universe.cells, self.universe.cells) for box in self._boxes
+            )
+            return functools.reduce(operator.and_, parts)
+
+        return self._engine.for_each_memory(of_one_memory, target)
+
+    def keeping(self, cells: Set, axes: Collection[int]) -> Set:
+        return self.within(cells)
+
+    def force(self, target: Set, among: Set, allowed: Set, moves: Collector | None) -> Set:
+        if len(self._boxes) > 1:
+            return super().force(target, among, allowed, moves)
+        assert moves is None or isinstance(moves, BitCollector)
+        return self._boxes[0].force(target, among, allowed, moves.words if moves else None)
+
+    def _ends(self, axis: int, indices: Mapping[Field, Any]) -> Iterator[tuple[Any, Any]]:
+        """The first and the last next index of each range along an axis, for these pairs."""
+        for table in self._tables[axis]:
+            packed = table.ranges[sum(table.stride(f) * indices[f] for f in table.group.fields)]
+            origin = indices[Field(Role.STATE, axis)] if table.is_shifted else 0
+            yield first_of(packed) + origin, last_of(packed) + origin
+
+    def _reaches(self, axis: int, indices: Mapping[Field, Any], index: Any) -> Any:
+        size = self.universe.layout.grid.shape[axis]
+        ranges = (
+            (index - first) % size <= last - first for first, last in self._ends(axis, indices)
+        )
+        return functools.reduce(np.logical_or, ranges)
+
+    def has(self, cells: Ints, inputs: Ints, successors: Ints) -> Bools:
+        layout = self.universe.layout
+        indices = layout.split({Role.STATE: cells, Role.INPUT: inputs})
+        after = enumerate(layout.grid.indices(successors))
+        return np.all([self._reaches(axis, indices, index) for axis, index in after], axis=0)
+
+    @cached_property
+    def _every_pair(self) -> dict[Field, Ints]:
+        fields = self._engine.fields
+        return dict(zip(fields, np.indices([*map(self.universe.layout.size, fields)], sparse=True)))
+
+    def _sizes(self, axis: int) -> Any:
+        """The number of next indices, with an axis for each of the engine's fields."""
+        first, *others = self._tables[axis]
+        if not others:
+            return first.spread(last_of(first.ranges) - first_of(first.ranges) + 1)
+        size = self.universe.layout.grid.shape[axis]
+        reached = (self._reaches(axis, self._every_pair, index) for index in range(size))
+        return sum(reached, np.zeros([1] * len(self._engine.fields), np.int64))
+
+    def along(self, axis: int) -> tuple[Set, Set]:
+        stays = self._reaches(axis, self._every_pair, self._every_pair[Field(Role.STATE, axis)])
+        return self._engine.tabulated(stays), self._engine.tabulated(self._sizes(axis) > stays)
+
+    def count(self, allowed: Set) -> int:
+        engine, layout = self._engine, self.universe.layout
+        sizes = [self._sizes(axis) for axis in engine.axes]
+        states = [Field(Role.STATE, axis) for axis in engine.axes]
+        in_domain = tuple(slice(layout.size(field)) for field in states[:-1])
+        lines = engine.flat(allowed, *PAIR).view(np.uint64)
+        inputs = layout.fields(Role.INPUT)
+        lines = lines.reshape([*map(engine.padded, inputs + states[:-1]), -1])
+        total, memory = 0, (0,) * len(layout.memory.axes)
+        for u in np.ndindex(layout.inputs.shape):
+            own = [s[tuple(map(min, memory + u, np.subtract(s.shape, 1)))] for s in sizes]
+            words = lines[u][in_domain]
+            if any(size.shape[-1] > 1 for size in own):
+                counts: Any = unpacked(words, layout.size(states[-1]))
+            else:
+                counts = np.bitwise_count(words).sum(axis=-1, keepdims=True, dtype=np.int64)
+            for size in sorted(own, key=np.size, reverse=True):
+                counts = counts * size
+            total += int(counts.sum())
+        return total
+
+
+class _Memo(NamedTuple):
+    target: Ints
+    asked: Ints
+    won: Ints
+    allowed: Set
+
+
+class _OneBox:
+    """A table for each axis, in the engine's order."""
+
+    def __init__(self, engine: BitEngine, tables: Sequence[DenseTable]) -> None:
+        self._engine = engine
+        self._states = states = [Field(Role.STATE, axis) for axis in engine.axes]
+        layout, axes = engine.layout, [engine.layout.grid.axes[k] for k in engine.axes]
+        inputs = layout.split({Role.INPUT: np.arange(layout.inputs.size)})
+        nothing = np.zeros(layout.inputs.size, np.int64)
+        firsts = np.cumsum([0, *(len(table.ranges) for table in tables)])
+        input_places = [
+            sum((table.stride(field) * index for field, index in inputs.items()), nothing + first)
+            for table, first in zip(tables, firsts)
+        ]
+        self._tables = Tables(
+            axes=len(axes),
+            sizes=np.array([axis.cells for axis in axes]),
+            strides=np.array([engine.places({field: np.array(1)}) // 64 for field in states]),
+            periodic=np.array([axis.periodic for axis in axes], np.int64),
+            shifted=np.array([table.is_shifted for table in tables], np.int64),
+            ranges=np.concatenate([table.ranges for table in tables]),
+            table_strides=np.array([[table.stride(field) for field in states] for table in tables]),
+            inputs=layout.inputs.size,
+            input_places=np.array(input_places).T.copy(),
+            input_words=nothing + engine.places(inputs) // 64,
+        )
+        self._words = engine.words_in(Role.STATE)
+        self._slabs = self._slabs_of(self._tables)
+        self._unit = self._slabs.words if self._slabs else 1
+        self._memo: _Memo | None = None
+
+    def _slabs_of(self, tables: Tables) -> Slabs | None:
+        """A slab has only axes on which no earlier axis depends."""
+        needs, last = tables.table_strides != 0, tables.axes - 1
+        if needs[:, last].any() or tables.periodic[last] or not tables.shifted[last]:
+            return None
+        sizes = [self._words, *tables.strides[:last].tolist()]  # of a slab from each axis on
+        most = min(_SLAB_WORDS, self._words // _FEWEST_SLABS)
+        rows = last
+        while rows and sizes[rows - 1] <= most and not needs[: rows - 1, rows - 1].any():
+            rows -= 1
+        spans, places = np.ones(tables.axes, np.int64), [np.zeros(0, np.int64)] * tables.axes
+        for k in range(rows, tables.axes):
+            past = k if k < last else max(rows, *np.flatnonzero(needs[k]) + 1, 0)
+            spans[k], places[k] = sizes[past], np.zeros(1, np.int64)
+            for j in range(rows, past):
+                indices = np.arange(self._engine.padded(self._states[j])).clip(
+                    0, tables.sizes[j] - 1
+                )
+                places[k] = np.add.outer(places[k], indices * tables.table_strides[k, j]).ravel()
+        return Slabs(
+            rows, sizes[rows], spans, np.cumsum([0, *map(len, places)]), np.concatenate(places)
+        )
+
+    def within(self, target: Set, cells: Set) -> Set:
+        engine = self._engine
+        words, asked = engine.flat(target, Role.STATE), engine.flat(cells, Role.STATE)
+        self._solved(words, asked, None, pairs := np.zeros(engine.words_in(*PAIR), np.int64), None)
+        return engine.of_flat(pairs, *PAIR)
+
+    def force(self, target: Set, among: Set, allowed: Set, pairs: Ints | None) -> Set:
+        """It remembers its last answer, and tries again only where the target has changed."""
+        engine, memo = self._engine, self._memo
+        words, asked = (engine.flat(cells, Role.STATE) for cells in (target, among))
+        memo = memo if memo and memo.allowed is allowed else None
+        mask = None if allowed is engine.true else engine.flat(allowed, *PAIR)
+        won = self._solved(words, asked, mask, pairs, memo)
+        self._memo = _Memo(words, asked, won, allowed)
+        return engine.of_flat(won, Role.STATE)
+
+    def _solved(
+        self,
+        target: Ints,
+        among: Ints,
+        allowed: Ints | None,
+        pairs: Ints | None,
+        memo: _Memo | None,
+    ) -> Ints:
+        sources = np.zeros(self._words, np.int64)
+        round = Round(
+            target=target,
+            among=among,
+            allowed=sources if allowed is None else allowed,
+            has_allowed=allowed is not None,
+            sources=sources,
+            pairs=sources if pairs is None else pairs,
+            wants_pairs=pairs is not None,
+            remembers=memo is not None,
+            asked=memo.asked if memo else among,
+            won=memo.won if memo else among,
+            changed=self._by_unit(target ^ memo.target) if memo else among,
+            unit=self._unit.bit_length() - 1,
+        )
+        units = np.flatnonzero(self._by_unit(among))
+        if self._slabs:
+            self._shared(force_slabs, units, self._slabs, round)
+        else:
+            self._shared(force_words, units, self._hulls if memo else among, round)
+        return sources
+
+    def _by_unit(self, words: Ints) -> Ints:
+        if self._unit == 1:
+            return words
+        return np.bitwise_or.reduce(words.reshape(-1, self._unit), axis=1)
+
+    @cached_property
+    def _hulls(self) -> Ints:
+        tables = self._tables
+        hulls = np.empty(self._words * tables.inputs * tables.axes, np.int64)
+        words = np.zeros(1, np.int64)
+        for size, stride in zip(tables.sizes[:-1], tables.strides):
+            words = np.add.outer(words, np.arange(size) * stride).ravel()
+        words = np.add.outer(words, np.arange(-(-tables.sizes[-1] // 64))).ravel()
+        self._shared(hull_words, words, hulls)
+        return hulls
+
+    def _shared(self, function: Any, units: Ints, *arguments: Any) -> None:
+        """No two threads write to one unit."""
+        kernel, tables = native.kernel(function), self._tables
+        work = len(units) * tables.inputs * (self._unit if self._slabs else 8)
+        jobs = self._engine.jobs if work > _WORTH_THREADS else 1
+        boxes = self._words // self._unit
+
+        def run(own: Ints) -> None:
+            sizes = tables.axes, tables.axes, tables.axes, boxes, 2 * self._unit
+            # With room after each, so that two threads never share a line of the cache.
+            scratch = Scratch(*(np.empty(size + 16, np.int64) for size in sizes))
+            kernel(tables, *arguments, own, len(own), scratch)
+
+        list(in_order(run, np.array_split(units, 1 if jobs == 1 else 4 * jobs), jobs))

@@ -1,0 +1,1 @@
+"""Sets as arrays with a bit for each member, for those that BDDs do not compress."""
