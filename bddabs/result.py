@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bddabs.abstraction.base import Abstraction
 from bddabs.abstraction.job import Job
@@ -12,11 +12,13 @@ from bddabs.certify.certificate import Certificate
 from bddabs.certify.guarantee import Evidence, Guarantee, decide
 from bddabs.certify.reporting import report_of
 from bddabs.control.controller import Controller
-from bddabs.explain.explanation import BY_CHANCE, CONTRADICTED, UNCERTIFIED, Explanation
 from bddabs.language.problem import Problem
 from bddabs.solvers.base import Solution
 from bddabs.solvers.extraction import extract
 from bddabs.symbolic.layout import Role
+
+if TYPE_CHECKING:
+    from bddabs.explain.explanation import Explanation
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,8 @@ class Result:
         """Why there is no controller, after at most about this much time for trying changes."""
         if self.succeeded:
             return None
+        from bddabs.explain.explanation import BY_CHANCE, CONTRADICTED, UNCERTIFIED
+
         if self.explainer:
             return self.explainer(seconds)
         if self.evidence.contradiction:

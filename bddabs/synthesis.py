@@ -1,4 +1,7 @@
-"""The one pipeline: abstract, solve, certify, and refine until the certificate holds."""
+"""The one pipeline: abstract, solve, certify, and refine until the certificate holds.
+
+Most runs need neither learning, MDPs nor an explanation, so those are imported on use.
+"""
 
 from __future__ import annotations
 
@@ -14,15 +17,12 @@ from bddabs.certify.examiner import Examiner
 from bddabs.certify.guarantee import Evidence
 from bddabs.core.errors import LimitError
 from bddabs.core.resources import Resources
-from bddabs.explain.explanation import explainer
 from bddabs.language.problem import Certify, Problem
 from bddabs.language.reader import load_problem
 from bddabs.result import Result
 from bddabs.solvers.base import Solver
 from bddabs.solvers.extraction import extract
 from bddabs.solvers.games.solver import GameSolver
-from bddabs.solvers.learning.training import LearningSolver, Lesson
-from bddabs.solvers.tabular import MdpSolver
 
 
 def synthesize(
@@ -61,6 +61,8 @@ def learn(
     the task) or "hrm" (options); by default "crm" for a machine, and else "q".
     `resources` are as for `synthesize`.
     """
+    from bddabs.solvers.learning.training import LearningSolver, Lesson
+
     lesson = Lesson(method, shaping, steps, discount, exploration)
     given = Resources.of(**resources)
     with given.memory_limit():
@@ -80,6 +82,11 @@ def _synthesized(
             if (better := _attempt(held, resources, seed, sampler)[0]).succeeded:
                 return better
 
+    from bddabs.explain.explanation import TOO_LARGE, explainer
+
+    if not solver.abstraction.lists_pairs:
+        return replace(result, explainer=lambda seconds: TOO_LARGE)
+
     def solves(variant: Problem, rest: Resources) -> bool:
         return _attempt(variant, rest, seed, sampler)[0].succeeded
 
@@ -90,7 +97,13 @@ def _attempt(
     problem: Problem, resources: Resources, seed: int, sampler: Distribution | None
 ) -> tuple[Result, Solver]:
     with open_job(problem, resources, seed, sampler) as job:
-        solver = MdpSolver(job) if problem.noisy else GameSolver(job)
+        solver: Solver
+        if problem.noisy:
+            from bddabs.solvers.tabular import MdpSolver
+
+            solver = MdpSolver(job)
+        else:
+            solver = GameSolver(job)
         return solve_and_certify(job, solver), solver
 
 

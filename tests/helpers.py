@@ -8,6 +8,7 @@ import numpy as np
 from bddabs.language.problem import Source
 from bddabs.language.reader import read_problem
 from bddabs.space.grid import NOTHING
+from bddabs.symbolic.bits.engine import BitEngine
 from bddabs.symbolic.engine import open_engine
 from bddabs.symbolic.layout import Field, Layout, Role
 from bddabs.symbolic.universe import Universe
@@ -33,6 +34,9 @@ def universe_of(grid, inputs, engine="oxidd", rng=None, memory=NOTHING):
         cut = rng.integers(len(fields) + 1)
         groups = [shuffled[:cut], *([field] for field in shuffled[cut:])]
     layout = Layout.of(grid, inputs, groups, memory)
+    if engine == "bits":
+        axes = rng.permutation(len(grid.axes)).tolist() if rng else range(len(grid.axes))
+        return Universe(layout, BitEngine(layout, axes, jobs=1))
     return Universe(layout, open_engine(engine, layout.names, 1000))
 
 

@@ -5,12 +5,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from bddabs.abstraction.job import Job
 from bddabs.abstraction.ordering import layout_of, parts_of, upstream_of
 from bddabs.abstraction.plan import Plan
 from bddabs.abstraction.structure import Group
 from bddabs.core import limits
+from bddabs.core.arrays import Ints
 from bddabs.language.problem import Problem
+from bddabs.space.expressions import ZERO, Evaluator
 from bddabs.space.grid import Inputs
 from bddabs.symbolic.bits.engine import BitEngine
 from bddabs.symbolic.bits.words import WORD_VARIABLES
@@ -19,14 +23,16 @@ from bddabs.symbolic.layout import PAIR, Field, Layout, Role
 from bddabs.symbolic.universe import Universe
 
 _WORTH_BITS = 10**6  # pairs; with fewer, either engine takes a moment
-_LIVE_SETS = 8  # of pairs, besides those of each hold
+_MOST_PAIRS_KEPT = 2**33  # bits
+_LIVE_SETS = 10  # of pairs, besides those of each hold
+_SETS_OF_CELLS = 16
 
 
 def open_universe(job: Job, plan: Plan, memory: Inputs) -> Universe:
     layout, given = layout_of(job.problem, plan.groups, memory), job.resources
     name = given.engine or engine_for(job, plan, layout)
     if name == "bits":
-        return Universe(layout, bit_engine(job, plan.groups, layout))
+        return Universe(layout, bit_engine(job, plan, layout))
     engine = open_engine(name, layout.names, job.problem.pairs, given.jobs, given.memory)
     return Universe(layout, engine)
 
@@ -38,8 +44,10 @@ def engine_for(job: Job, plan: Plan, layout: Layout) -> str:
     if len(parts_of(groups)) > 1 or layout.memory.size > 1:
         return "oxidd"
     axes = _axes_in_memory(problem, groups)
-    bits = _bits(layout, axes)
-    if bits > limits.BIT_ARRAY_BITS or _bytes(problem, bits) > job.resources.memory / 2:
+    if _keeps_one_input(job, plan, layout):
+        return "bits"
+    bits = _bits(layout, axes, Role.MEMORY, *PAIR)
+    if bits > limits.BIT_ARRAY_BITS or _bytes(problem, bits) > job.resources.memory:
         return "oxidd"
     if axes[-1] in _word_axes(problem, groups):
         return "bits"
@@ -47,21 +55,49 @@ def engine_for(job: Job, plan: Plan, layout: Layout) -> str:
     return "bits" if is_dense and not any(axis.integer for axis in problem.grid.axes) else "oxidd"
 
 
-def bit_engine(job: Job, groups: Sequence[Group], layout: Layout) -> BitEngine:
-    axes = _axes_in_memory(job.problem, groups)
-    bits, advice = _bits(layout, axes), "Use fewer cells or inputs, or '--engine oxidd'."
+def _keeps_one_input(job: Job, plan: Plan, layout: Layout) -> bool:
+    """Where the pairs are too many for a set, and the game can do without any."""
+    problem, axes = job.problem, _axes_in_memory(job.problem, plan.groups)
+    return (
+        _bits(layout, axes, *PAIR) > _MOST_PAIRS_KEPT
+        and _bits(layout, axes, Role.STATE) <= limits.BIT_ARRAY_BITS / _SETS_OF_CELLS
+        and axes[-1] in _word_axes(problem, plan.groups)
+        and problem.proves
+        and job.task.acceptance.runs_can_judge
+        and (problem.holds, layout.memory.size) == ((1,), 1)
+        and not (problem.checks_path or any(axis.integer for axis in problem.grid.axes))
+    )
+
+
+def bit_engine(job: Job, plan: Plan, layout: Layout) -> BitEngine:
+    axes, jobs = _axes_in_memory(job.problem, plan.groups), job.resources.jobs
+    if _keeps_one_input(job, plan, layout):
+        job.progress.check(_bits(layout, axes, Role.STATE) / 8 * _SETS_OF_CELLS)
+        return BitEngine(layout, axes, jobs, _preferred(job.problem))
+    bits = _bits(layout, axes, Role.MEMORY, *PAIR)
+    advice = "Use fewer cells or inputs, or '--engine oxidd'."
     limits.require(bits, limits.BIT_ARRAY_BITS, "bits in a set of pairs", advice)
     job.progress.check(_bytes(job.problem, bits))
-    return BitEngine(layout, axes, job.resources.jobs)
+    return BitEngine(layout, axes, jobs)
 
 
-def _bits(layout: Layout, axes: Sequence[int]) -> int:
+def _preferred(problem: Problem) -> Ints:
+    """The inputs by their cost, and then each axis in turn by its distance from zero."""
+    inputs = problem.inputs
+    (costs,) = Evaluator(inputs.variables, [ZERO if problem.cost is None else problem.cost])(
+        *inputs.table
+    )
+    keys = [costs, *(key for values in inputs.table for key in (np.abs(values), values))]
+    return np.lexsort(keys[::-1])
+
+
+def _bits(layout: Layout, axes: Sequence[int], *roles: Role) -> int:
     last = len(layout.levels([Field(Role.STATE, axes[-1])]))
-    return 1 << len(layout.levels_of(Role.MEMORY, *PAIR)) + max(WORD_VARIABLES - last, 0)
+    return 2 ** (len(layout.levels_of(*roles)) + max(WORD_VARIABLES - last, 0))
 
 
 def _bytes(problem: Problem, bits: int) -> float:
-    return bits / 8 * (_LIVE_SETS + 2 * len(problem.holds))
+    return bits / 8 * (_LIVE_SETS + 4 * len(problem.holds))
 
 
 def _word_axes(problem: Problem, groups: Sequence[Group]) -> list[int]:

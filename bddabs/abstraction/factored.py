@@ -17,6 +17,7 @@ from bddabs.core.resources import Resources
 from bddabs.core.threads import in_order
 from bddabs.language.problem import Problem
 from bddabs.space.regions import Rounding
+from bddabs.symbolic.bits.engine import BitEngine
 from bddabs.symbolic.engine import BddEngine, Set
 from bddabs.symbolic.layout import Role
 from bddabs.symbolic.rounding import cells_of
@@ -89,6 +90,10 @@ class Factoring:
     def relation(self, watched: Watched | None) -> Relation:
         """A longer hold is allowed where all that the shorter ones pass through is."""
         problem, universe, engine = self._problem, self._universe, self._universe.engine
+        if isinstance(engine, BitEngine) and engine.preferred is not None:
+            from bddabs.abstraction.implicit import ImplicitRelation
+
+            return ImplicitRelation(universe, engine, self._ends[0], self._calls)
         pairs = universe.cells & universe.valid(Role.INPUT)
         hazards = [problem.unsafe, *(~c for c in problem.requirement.path_conditions.values())]
         clear = [

@@ -12,6 +12,8 @@ from bddabs.symbolic.engine import open_engine
 from bddabs.symbolic.layout import Field, Layout, Role
 from bddabs.symbolic.universe import Universe
 
+_FEW = 4
+
 
 def blocks_of(groups: Sequence[Group]) -> list[list[int]]:
     """The axes from the top of the order down, in blocks whose bits are interleaved.
@@ -19,7 +21,8 @@ def blocks_of(groups: Sequence[Group]) -> list[list[int]]:
     Axes that drive each other form a block, and so do the shifted axes of one group. A driven
     block goes above its drivers: the relation is larger that way, but in each round of a fixed
     point most of the winning set's lower part is the same as before, and is found in the cache.
-    Parts of the plant that do not act on each other are kept apart.
+    Parts of the plant that do not act on each other are kept apart. So are the axes of a large
+    block in which none depends on all, such as a ring: interleaved, its BDDs would be exponential.
     """
     drivers = {k: set(group.states) for group in groups for k in group.axes}
     upstream = upstream_of(groups)
@@ -30,7 +33,11 @@ def blocks_of(groups: Sequence[Group]) -> list[list[int]]:
         shared = behind if drives or not drivers[k] else behind - {k}
         part = min(_reachable(k, neighbours))
         blocks.setdefault((part, -len(behind), tuple(sorted(shared))), []).append(k)
-    return [axes for _, axes in sorted(blocks.items())]
+    order: list[list[int]] = []
+    for _, axes in sorted(blocks.items()):
+        is_sparse = len(axes) > _FEW and all(len(drivers[k] | {k}) < len(axes) for k in axes)
+        order += [[k] for k in axes] if is_sparse else [axes]
+    return order
 
 
 def upstream_of(groups: Sequence[Group]) -> dict[int, set[int]]:

@@ -28,6 +28,7 @@ class Relation(Abstraction):
     """Where each `allowed` pair leads in `periods`. The shortest hold's has the `longer` ones."""
 
     can_learn = True
+    lists_pairs = True  # in its sets, as an explanation needs
 
     def __init__(self, successors: Successors, path_conditions: int, periods: int = 1) -> None:
         self.universe = successors.universe

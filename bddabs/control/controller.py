@@ -57,6 +57,7 @@ class Controller:
         bands: tuple[int, ...],
         source: Source,
         holds: tuple[int, ...] = (1,),
+        is_permissive: bool = True,
     ) -> None:
         self.layout = layout
         self.grid = layout.grid
@@ -66,6 +67,7 @@ class Controller:
         self.bands = bands
         self.source = source
         self.holds = holds
+        self.is_permissive = is_permissive  # or else it allows only the input that it uses
         self.roots = Roots.of(diagram.roots, layout, len(holds), len(bands))
         self.report: dict[str, Any] = {}
 
@@ -97,18 +99,25 @@ class Controller:
 
     @cached_property
     def _one_state(self) -> Callable[[list[float], int], tuple[int, int] | None]:
-        """Generated Python, which is far quicker than NumPy for one state."""
+        """Generated Python, which is far quicker than NumPy for one state, unless it is large."""
+        if self.policy.is_large:
+            return self._looked_up
         flat = self.flat
         names: dict[str, Any] = {"_BRANCHES": flat.diagram.branches.data, "_LEAVES": flat.leaves()}
         exec(flat.python(), names)
         return names["_decide"]
 
+    def _looked_up(self, state: list[float], memory: int) -> tuple[int, int] | None:
+        if (cell := self._cell(state)) is None:
+            return None
+        number = np.ravel_multi_index(cell, self.grid.shape).reshape(1)
+        (answer,), (later,) = self.policy.at(number, np.array([memory]))
+        return int(answer), int(later)
+
     def wins(self, states: ArrayLike) -> Bools:
         """For states of shape (batch, n): whether a run that begins at each of them wins."""
         cells = self.grid.locate(self.as_states(states, 2))
-        return (self.policy.answers != NO_INPUT).take(
-            self.policy.leaves(cells, self.as_memory(None))
-        )
+        return self.policy.at(cells, self.as_memory(None))[0] != NO_INPUT
 
     def lookup(self, states: ArrayLike, memory: ArrayLike | None = None) -> Lookup:
         """One step of many runs, for states of shape (batch, n). Without `memory`, their first."""
@@ -169,8 +178,11 @@ class Controller:
             recalled = self.as_memory(memory)
             if cell is None:
                 return table[:0]
+            number = np.ravel_multi_index(cell, self.grid.shape).reshape(1)
+            if not self.is_permissive:
+                answers, _ = self.policy.at(number, recalled)
+                return table[answers[answers >= 0]]
             if memory >= layout.memory.size:
-                number = np.ravel_multi_index(cell, self.grid.shape).reshape(1)
                 answers, _, keeps = self.policy.held_at(number, recalled)
                 if keeps[0]:
                     return table[answers]
@@ -200,7 +212,9 @@ class Controller:
         engine = DdEngine([self.layout.names[level] for level in levels], bdd)
         variables = dict(zip(levels, engine.variables))
         roots = engine.load(self.diagram, variables)
-        if which in _SETS:
+        if not self.is_permissive:
+            roots[0] = roots[1] & ~roots[2]
+        if which in _SETS and (self.is_permissive or which != "allowed"):
             return roots[_SETS.index(which)]
         bits = [variables[level] for level in self.layout.levels_of(Role.INPUT)]
         agree = (engine.ite(bit, on, ~on) for bit, on in zip(bits, roots[len(_SETS) :]))

@@ -36,26 +36,19 @@ class Flat:
     diagram: Diagram
     answers: Ints
     memories: Ints
-    holding: Holding | None
     holds: Ints
     ranks: Ints
+    holding: Holding | None
 
     @classmethod
     def of(cls, layout: Layout, policy: Policy) -> Flat:
-        diagram, leaves = policy.diagram, policy.diagram.leaves
-        ranks = diagram.level.copy()
-        ranks[leaves:] = np.searchsorted(policy.levels, ranks[leaves:])
+        diagram, decisions = policy.merged
+        places, leaves = diagram.level.copy(), diagram.leaves
+        places[leaves:] = np.searchsorted(policy.levels, places[leaves:])
         bits = tuple(layout.bits[level] for level in policy.levels)
-        return cls(
-            layout,
-            bits,
-            replace(diagram, level=ranks),
-            policy.answers[:leaves],
-            policy.memories[:leaves],
-            policy.holding,
-            policy.holds[:leaves],
-            policy.ranks[:leaves],
-        )
+        answers, memories, holds, ranks = (column[:leaves] for column in decisions)
+        diagram = replace(diagram, level=places)
+        return cls(layout, bits, diagram, answers, memories, holds, ranks, policy.holding)
 
     def smallest(self) -> Flat:
         """The same function, in a variable order that needs fewer nodes."""

@@ -55,9 +55,11 @@ def save_controller(controller: Controller, path: Path) -> None:
             key: value for key, value in controller.report.items() if key not in _OF_THE_RUN
         },
     }
-    # Without holds, release 0.1 can read it too.
-    header |= {"holds": controller.holds} if controller.has_holds else {"version": 1}
-    members = {name: getattr(diagram, name).astype(_INTEGERS).tobytes() for name in _COLUMNS}
+    if controller.has_holds or not controller.is_permissive:
+        header |= {"holds": controller.holds, "permissive": controller.is_permissive}
+    else:
+        header["version"] = 1  # which every release reads
+    members = {name: getattr(diagram, name).astype(_INTEGERS).data.cast("B") for name in _COLUMNS}
     FORMAT.write(path, header, members)
 
 
@@ -67,7 +69,9 @@ def load_controller(path: str | os.PathLike[str]) -> Controller:
     header, members = FORMAT.read(path)
     try:
         layout = _layout(header)
-        level, low, high = (np.frombuffer(members[c], _INTEGERS).astype(np.int64) for c in _COLUMNS)
+        level, low, high = (
+            np.frombuffer(members.pop(c), _INTEGERS).astype(np.int64) for c in _COLUMNS
+        )
         diagram = Diagram(level, low, high, tuple(header["roots"]))
         bands = tuple(map(int, header["bands"]))
         holds = tuple(map(int, header.get("holds", [1])))
@@ -86,7 +90,8 @@ def load_controller(path: str | os.PathLike[str]) -> Controller:
         report, spec = _in_todays_terms(dict(header["report"])), header["spec"]
         folder = path.resolve().parent / spec["folder"]
         source = Source(str(spec["text"]), str(spec["name"]), folder, "may_stop_early" in report)
-        controller = Controller(layout, diagram, int(header["steps"]), bands, source, holds)
+        steps, is_permissive = int(header["steps"]), bool(header.get("permissive", True))
+        controller = Controller(layout, diagram, steps, bands, source, holds, is_permissive)
         limits.require(controller.steps, 2**40, f"steps in {path}", "Is it intact?")
         limits.require(controller.memories, limits.CELLS, f"memories in {path}", "Is it intact?")
         controller.report = report

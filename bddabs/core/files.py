@@ -105,7 +105,7 @@ class Format:
 
     mark: ClassVar[str] = _HEADER  # the first member's name is among an archive's first bytes
 
-    def write(self, path: Path, header: Mapping[str, Any], members: Mapping[str, bytes]) -> None:
+    def write(self, path: Path, header: Mapping[str, Any], members: Mapping[str, Any]) -> None:
         text = json.dumps({"format": self.name, "version": self.version, **header}, indent=1)
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w") as archive:

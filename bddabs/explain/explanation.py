@@ -58,6 +58,12 @@ CONTRADICTED = Explanation(
     "Whole runs of the plant do what its single steps, or its own table, rule out.",
     "Make its hidden state a state of the spec, or end the plant's line with 'random'.",
 )
+TOO_LARGE = Explanation(
+    "too large",
+    UNDECIDED,
+    "The game has too many pairs of cell and input to search for the cause.",
+    "Ask again on a coarser grid.",
+)
 BY_CHANCE = Explanation(
     "chance",
     UNDECIDED,

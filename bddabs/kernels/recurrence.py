@@ -23,11 +23,12 @@ _MOST_OPERATIONS = 10**5
 
 
 class Recurrence:
-    def __init__(self, updates: Mapping[Expr, Expr]) -> None:
+    def __init__(self, updates: Mapping[Expr, Expr], *, repeats: bool = True) -> None:
+        """If it `repeats`, the parts that no step changes are computed beforehand."""
         self._updates = dict(updates)
         sides = list(updates.values())
         self._fixed = sorted(variables_in(*sides) - set(updates), key=lambda x: x.value)
-        self._held = invariant_parts(sides, self._fixed)
+        self._held = invariant_parts(sides, self._fixed) if repeats else self._fixed
         self._hold = Evaluator(self._fixed, self._held)
         self._step = Evaluator([*updates, *self._held], sides)
         self._compiled = False

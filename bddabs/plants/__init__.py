@@ -8,7 +8,6 @@ from __future__ import annotations
 from bddabs.core.resources import INLINE, Resources
 from bddabs.language.problem import Equations, Log, Problem
 from bddabs.plants.base import Plant
-from bddabs.plants.black_box.plant import BlackBox
 from bddabs.plants.equations import EquationPlant
 from bddabs.plants.logs.plant import LoggedPlant
 
@@ -21,5 +20,7 @@ def open_plant(problem: Problem, resources: Resources | None = None) -> Plant:
             return EquationPlant(problem, problem.plant)
         case Log():
             return LoggedPlant(problem, problem.plant)
+    from bddabs.plants.black_box.plant import BlackBox
+
     with resources.progress.stage("compile"):
         return BlackBox(problem, problem.plant, resources)

@@ -19,6 +19,7 @@ _WHAT_SUCCEEDS = {
     "patrol": " A run must visit each region within every {1:,} steps.",
     "ltl": " A finite run shows only that it has an input and has not broken the formula yet.",
 }
+_ONE_INPUT = "One input in each cell: the pairs are too many to keep all that make progress."
 _IN_TIME = " A run must succeed within {0:,} steps."
 _TRIALS = {
     "uniform": "",
@@ -48,6 +49,7 @@ def rows_of(report: Report) -> dict[str, str | None]:
     return {
         "Winning": _winning(report),
         "Holds": _holds(report),
+        "Allowed": None if report.get("permissive", True) else _ONE_INPUT,
         "Proof": _proof(report, facts),
         "Certificate": report["certificate"] and _certificate(report, report["certificate"]),
         "As a shield": _shield(report),

@@ -27,6 +27,8 @@ class Strategy:
     update: Sequence[Set] = ()
     # The cells within some numbers of steps of the goal: for pictures, and with holds each number.
     bands: Mapping[int, Set] = field(default_factory=dict)
+    # In place of moves that are too many to keep: for each level of the input, where it is 1.
+    choice: Sequence[Set] | None = None
 
     @cached_property
     def moves(self) -> Set:

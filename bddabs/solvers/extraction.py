@@ -11,7 +11,7 @@ from bddabs.core.arrays import Floats, Ints
 from bddabs.language.problem import Source, last
 from bddabs.solvers.base import Strategy
 from bddabs.space.expressions import Evaluator, Expr, variables_in
-from bddabs.symbolic.engine import Collector, Set
+from bddabs.symbolic.engine import Set
 from bddabs.symbolic.layout import Field, Role
 from bddabs.symbolic.universe import Universe
 
@@ -22,6 +22,21 @@ _TIE = 1e-12  # costs this close, relative to the largest, are equal
 def extract(
     universe: Universe, strategy: Strategy, source: Source, cost: Expr | None = None
 ) -> Controller:
+    engine, layout = universe.engine, universe.layout
+    sets = list(strategy.bands.values())
+    rings = (outer & ~inner for inner, outer in zip([engine.false, *sets], sets))
+    if strategy.choice is None:
+        roots = _with_every_move(universe, strategy, cost)
+    else:
+        roots = [engine.false, strategy.winning, strategy.done, *strategy.choice]
+    diagram = engine.dump([*roots, *_binary(universe, rings)])
+    bands, holds = tuple(strategy.bands), tuple(strategy.held_moves)
+    is_permissive = strategy.choice is None
+    return Controller(layout, diagram, strategy.steps, bands, source, holds, is_permissive)
+
+
+def _with_every_move(universe: Universe, strategy: Strategy, cost: Expr | None) -> list[Set]:
+    """The controller's `Roots`, up to those of the bands."""
     engine, layout = universe.engine, universe.layout
     valid, holds = universe.valid(Role.MEMORY), tuple(strategy.held_moves)
     moves = strategy.moves & valid
@@ -45,13 +60,8 @@ def extract(
     for field, axis in zip(layout.fields(Role.INPUT), layout.inputs.axes):
         if last(axis.name) in layout.memory.variables:
             update += [choice[level] for level in layout.levels([field])]
-    sets = list(strategy.bands.values())
-    rings = (outer & ~inner for inner, outer in zip([engine.false, *sets], sets))
     roots = [moves, strategy.winning & valid, strategy.done & valid, *choice.values(), *update]
-    roots += [*map(of_the_choice, hold_bits), *(moves & bit for bit in hold_bits)]
-    roots += _binary(universe, rings)
-    diagram = engine.dump(roots)
-    return Controller(layout, diagram, strategy.steps, tuple(strategy.bands), source, holds)
+    return [*roots, *map(of_the_choice, hold_bits), *(moves & bit for bit in hold_bits)]
 
 
 def _widest(universe: Universe, moves: Set) -> Set:
@@ -72,14 +82,14 @@ def _widest(universe: Universe, moves: Set) -> Set:
 
 def _binary(universe: Universe, parts: Iterable[Set]) -> list[Set]:
     """For each member of disjoint sets, the bits of its set's number, the lowest first."""
-    bits: list[Collector] = []
+    bits: list[Set] = []
     for number, part in enumerate(parts):
         if number.bit_length() > len(bits):
-            bits.append(universe.engine.collector())
-        for position, bit in enumerate(bits):
+            bits.append(universe.engine.false)
+        for position in range(len(bits)):
             if number >> position & 1:
-                bit.add(part)
-    return [bit.whole() for bit in bits]
+                bits[position] |= part
+    return bits
 
 
 def gentlest(universe: Universe, moves: Set) -> Set:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import atexit
+import ctypes
 import importlib
 import itertools
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -13,6 +16,20 @@ import numpy as np
 from bddabs.symbolic.diagram import LEAF, Diagram
 from bddabs.symbolic.engine import BddEngine, Set
 
+_managers: list[Any] = []
+
+
+def _outlive_its_functions(manager: Any) -> None:
+    """If Python collects a CUDD manager in one cycle with its functions, dd reports an error."""
+    only_ours = 3  # references: the list's, the loop's and the call's
+    _managers[:] = [kept for kept in _managers if sys.getrefcount(kept) > only_ours]
+    _managers.append(manager)
+
+
+@atexit.register
+def _keep_to_the_end() -> None:
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(_managers))
+
 
 class DdEngine(BddEngine):
     name = "dd"
@@ -21,6 +38,7 @@ class DdEngine(BddEngine):
         """Use the user's `manager`, as it is configured, or a new one that keeps its order."""
         if manager is None:
             manager = dd.BDD()
+            _outlive_its_functions(manager)
             manager.configure(reordering=False)
             if "max_memory" in manager.configure():  # pure Python has no such setting
                 manager.configure(max_memory=memory)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,8 @@ from bddabs.core.arrays import Ints
 Keys = NDArray[np.uint64]
 
 LEAF = 2**31 - 1  # the level of a leaf, below every variable
+
+_WORTH_INTERLEAVING = 1000  # nodes for each that is asked about, at most
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,11 @@ class Diagram:
         """Entry 2k + b is where node k goes on the bit b."""
         return np.column_stack([self.low, self.high]).ravel()
 
+    def child(self, nodes: Ints, bits: Ints) -> Ints:
+        if nodes.size * _WORTH_INTERLEAVING < len(self.level):
+            return np.where(bits, self.high.take(nodes), self.low.take(nodes))
+        return self.branches.take(2 * nodes + bits)
+
     def firsts(self, levels: Sequence[int]) -> list[int]:
         """The first node at or above each level."""
         known, counts = self._layers
@@ -46,7 +54,7 @@ class Diagram:
     @cached_property
     def _layers(self) -> tuple[Ints, Ints]:
         """The levels that have nodes, ascending, and how many nodes are at or below each."""
-        ends = np.flatnonzero(np.diff(self.level, append=-1))[::-1]
+        ends = np.flatnonzero(np.append(self.level[1:] != self.level[:-1], True))[::-1]
         return self.level[ends], ends + 1
 
     def leaf(self, root: int, is_true: Callable[[int], bool]) -> int:
@@ -64,15 +72,23 @@ class Diagram:
     def is_well_formed(self, levels: Sequence[int]) -> bool:
         """Whether every walk tests only `levels`, in order, and ends at a leaf."""
         size, leaves = len(self.level), self.leaves
-        own = np.arange(size)
-        children = np.array([self.low, self.high])
-        return bool(
+        if not (
+            len(self.low) == len(self.high) == size and (self.level[1:] <= self.level[:-1]).all()
+        ):
+            return False
+        known, ends = (column.tolist() for column in self._layers)
+        own = np.arange(leaves)
+        return (
             all(0 <= root < size for root in self.roots)
-            and (np.diff(self.level) <= 0).all()
-            and np.isin(self.level[leaves:], levels).all()
-            and (children[:, :leaves] == own[:leaves]).all()
-            and ((children >= 0) & (children <= own)).all()
-            and (self.level[children[:, leaves:]] > self.level[leaves:]).all()
+            and set(known) <= {*levels, LEAF}
+            and all(
+                (children[:leaves] == own).all()
+                and children.min() >= 0
+                and all(
+                    children[first:end].max() < first for end, first in itertools.pairwise(ends)
+                )
+                for children in (self.low, self.high)
+            )
         )
 
 
@@ -81,7 +97,7 @@ class Builder:
 
     def __init__(self, leaves: int = 2) -> None:
         own = np.arange(leaves)
-        self._parts = [(np.full(leaves, LEAF), own, own)]
+        self._levels, self._lows, self._highs = [LEAF], [own], [own]
         self._size = leaves
 
     def join(self, level: int, low: Ints, high: Ints) -> Ints:
@@ -91,12 +107,15 @@ class Builder:
         low, high = np.divmod(pairs, size)
         needed = low != high
         count = int(np.count_nonzero(needed))
-        self._parts.append((np.full(count, level), low[needed], high[needed]))
+        self._levels.append(level)
+        self._lows.append(low[needed].astype(np.int32))
+        self._highs.append(high[needed].astype(np.int32))
         self._size += count
         return np.where(needed, size - 1 + np.cumsum(needed), low)[which]
 
     def finish(self, roots: Ints) -> Diagram:
-        level, low, high = map(np.concatenate, zip(*self._parts))
+        level = np.repeat(self._levels, [len(low) for low in self._lows])
+        low, high = np.concatenate(self._lows), np.concatenate(self._highs)
         return Diagram(level, low, high, tuple(roots.tolist()))
 
 

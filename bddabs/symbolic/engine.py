@@ -107,6 +107,10 @@ class Collector(ABC):
     @abstractmethod
     def whole(self) -> Set: ...
 
+    def choice(self) -> Sequence[Set] | None:
+        """If only one pair of each cell was kept: for each level of the input, where it is 1."""
+        return None
+
 
 class Union(Collector):
     """Joins sets of like size first, so that many small ones cost no more than they must."""

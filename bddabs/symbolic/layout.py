@@ -111,10 +111,10 @@ class Layout:
 
     def descend(self, diagram: Diagram, nodes: Ints, indices: Mapping[Field, Ints]) -> Ints:
         """The leaves that `nodes` reach for these indices."""
-        children, firsts = diagram.branches, diagram.firsts(range(len(self.bits)))
+        firsts = diagram.firsts(range(len(self.bits)))
         for level, (field, position) in enumerate(self.bits):
             if field in indices:
-                moved = children.take(2 * nodes + (indices[field] >> position & 1))
+                moved = diagram.child(nodes, indices[field] >> position & 1)
                 nodes = np.where(nodes >= firsts[level], moved, nodes)
         return nodes
 

@@ -59,7 +59,7 @@ def missed(text, runs=3000):
     problem, rng = problem_of(text), np.random.default_rng(1)
     grid, plan = problem.grid, plan_of(problem)
     with open_job(problem, Resources.of(jobs=1), seed=0) as job:
-        universe = open_universe(job, plan.groups, NOTHING)
+        universe = open_universe(job, plan, NOTHING)
         abstraction = relation_of(job, plan, universe, universe.cells)
 
     def spread(low, high, shape):
@@ -100,8 +100,8 @@ def missed(text, runs=3000):
             hit |= unsafe(*wrap(*x))[0] | (grid.locate(x) < 0)
         x = x if problem.checks_path else f(wrap(*x))
     after = grid.locate(seen(x))
-    columns = {Role.STATE: cells, Role.INPUT: inputs, Role.NEXT: np.maximum(after, 0)}
-    known = np.all([holds(universe, f.relation, columns) for f in abstraction.factors], axis=0)
+    columns = {Role.STATE: cells, Role.INPUT: inputs}
+    known = abstraction.successors.has(cells, inputs, np.maximum(after, 0))
     allowed = holds(universe, abstraction.allowed, columns) & started
     return (allowed & (hit | (after < 0) | ~known)).sum() / max(allowed.sum(), 1), allowed.sum()
 

@@ -13,6 +13,7 @@ plant ode period 0.3 { x' = u, y' = v }
 region goal = x >= 3.25
 region home = x <= 0.75
 start x in [0.3, 0.7] and y in [0.3, 0.7]
+hold 1
 """
 CASE_10 = """
 state x in [-3, 3] cells 30

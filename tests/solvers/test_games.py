@@ -10,23 +10,28 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bddabs
-from bddabs.abstraction.successors.factors import Factor
+from bddabs.abstraction.successors import listed_successors
 from bddabs.core.progress import Progress
 from bddabs.language.problem import Source
 from bddabs.solvers.extraction import extract
 from bddabs.solvers.games import fixed_points
-from bddabs.solvers.games.arena import Arena
+from bddabs.solvers.games.arena import Arena, Hold
 from bddabs.space.grid import Axis, Grid, InputAxis, Inputs
-from bddabs.symbolic.layout import Role
+from bddabs.symbolic.layout import PAIR, Role
 
 seeds = st.integers(0, 2**32)
 
 
-def arena_of(universe, relation):
-    engine, levels = universe.engine, universe.next_levels
-    return Arena(
-        universe, [Factor(relation, levels)], engine.exists(levels, relation), engine.false
-    )
+def arena_of(universe, triples):
+    """From rows of cell, input and successor."""
+    columns, successors = np.array(triples, np.int64).reshape(-1, 3).T, listed_successors(universe)
+    successors.add(successors.prepared(*columns))
+    return Arena(universe, [Hold(1, successors, universe.numbered(dict(zip(PAIR, columns))))])
+
+
+@pytest.fixture(params=["oxidd", "dd", "bits"])
+def engine(request):
+    return request.param
 
 
 class Game:
@@ -44,8 +49,7 @@ class Game:
         }
         self.universe = universe_of(self.grid, self.inputs, engine, rng)
         triples = [(*pair, y) for pair, ys in self.post.items() for y in ys]
-        roles = Role.STATE, Role.INPUT, Role.NEXT
-        self.arena = arena_of(self.universe, as_bdd(self.universe, triples, *roles))
+        self.arena = arena_of(self.universe, triples)
 
     def some_cells(self, share):
         return {cell for cell in self.cells if self.rng.random() < share}
@@ -156,7 +160,7 @@ def test_members_are_each_selected_once(engine, seed):
 
 def test_case_6_the_opponent_picks_the_successor(engine):
     universe = universe_of(Grid((Axis("x", 0.0, 1.0, 2),)), Inputs(()), engine)
-    arena = arena_of(universe, as_bdd(universe, [(0, 0), (0, 1)], Role.STATE, Role.NEXT))
+    arena = arena_of(universe, [(0, 0, 0), (0, 0, 1)])
     goal = as_bdd(universe, [1], Role.STATE)
     strategy = fixed_points.reachability(arena, goal, universe.cells, None, Progress())
     assert as_set(universe, strategy.winning, Role.STATE) == {1}

@@ -31,6 +31,7 @@ STEP = variable("step size")
 NO_SPEED = math.inf, -math.inf
 
 _GROWTH = 1.5  # how much faster than before a state may move in the next step, as a first guess
+_GUESSES = 3  # a push reaches one state further along a chain with each
 _MARGIN = 0.02  # of a cell, added to that guess
 
 Box = dict[Expr, Interval]
@@ -149,9 +150,10 @@ class Flow:
             box = {x: Interval(box_of(x).low - m, box_of(x).high + m) for x, m in margins.items()}
             return box, margins
 
-        guess, _ = widened(reach([box_of(x, "rate") for x in self._rates]))
-        box, margins = widened(reach(self._rates_on(guess)))
-        speeds = self._rates_on(box)
+        speeds = [box_of(x, "rate") for x in self._rates]
+        for _ in range(_GUESSES):
+            box, margins = widened(reach(speeds))
+            speeds = self._rates_on(box)
         needed = reach(speeds)
         driving = variables_in(*self._rates.values())
         holds = all_of(needed[x] < 0.999 * margins[x] for x in box if x in driving)

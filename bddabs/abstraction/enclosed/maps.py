@@ -24,7 +24,6 @@ from bddabs.space.expressions import (
     apply,
     substitute,
     variable,
-    variables_in,
     walk,
     where,
 )
@@ -85,11 +84,11 @@ class _Image:
                 formulas[box_of(x, f"taken {number}")] = where(condition, 1, 0)
         bounds = image(list(formulas.values()), states, disturbances)
         updates = dict(zip(itertools.chain(*formulas), itertools.chain(*bounds)))
-        parameters = variables_in(*updates.values())
         # The results have rows of their own, so that no first box is overwritten.
         self._results = {end: variable(f"next {end.value}") for end in updates}
-        self._image = Recurrence({self._results[end]: new for end, new in updates.items()})
-        self._image.expect(group.rows if parameters else 0)
+        results = {self._results[end]: new for end, new in updates.items()}
+        self._image = Recurrence(results, repeats=False)
+        self._image.expect(group.rows)
 
     def _mapped(self, start: Columns, count: int) -> Columns:
         after = self._image.run(start | dict.fromkeys(self._results.values(), np.zeros(count)), 1)

@@ -29,7 +29,6 @@ from bddabs.abstraction.successors.bit_kernels import (
 )
 from bddabs.abstraction.tables import Range, Rows
 from bddabs.core.arrays import Bools, Ints
-from bddabs.core.threads import in_order
 from bddabs.kernels import native
 from bddabs.symbolic.bits.engine import BitCollector, BitEngine
 from bddabs.symbolic.bits.words import unpacked
@@ -39,7 +38,8 @@ from bddabs.symbolic.universe import Universe
 
 _SLAB_WORDS = 2**13  # at most, so that the work on a slab stays in the cache
 _FEWEST_SLABS = 32  # to share among threads, and to skip
-_WORTH_THREADS = 2**15  # words times inputs
+_WORTH_THREADS = 2**17  # words times inputs
+_PARTS_OF_A_JOB = 4
 _FAR = 2**29  # cells
 
 
@@ -62,6 +62,10 @@ class DenseTable(AxisTable):
             if self._undefined is None:
                 self._undefined = np.zeros(self.group.rows, bool)
             self._undefined[rows.numbers] = ~cells.finite
+
+    @property
+    def finite(self) -> Any:
+        return np.True_ if self._undefined is None else self.spread(~self._undefined)
 
     @property
     def not_finite(self) -> Set:
@@ -147,6 +151,34 @@ class BitBoxes(Boxes):
         stays = self._reaches(axis, self._every_pair, self._every_pair[Field(Role.STATE, axis)])
         return self._engine.tabulated(stays), self._engine.tabulated(self._sizes(axis) > stays)
 
+    def totals(self) -> tuple[int, int, int]:
+        """With no set of pairs: those that are finite, those that stay in the domain, and their
+        transitions. Each is a sum of products with a factor for each axis."""
+        layout, fields = self.universe.layout, self._engine.fields
+        drivers = {field for (table,) in self._tables.values() for field in table.group.fields}
+        factors: list[list[Any]] = [[], [], []]
+        for axis, (table,) in self._tables.items():
+            own, size = Field(Role.STATE, axis), layout.grid.shape[axis]
+            first, last = table.spread(first_of(table.ranges)), table.spread(last_of(table.ranges))
+            inside, cells = first <= last, 1 if own in drivers else size
+            if not table.is_shifted or layout.grid.axes[axis].periodic:
+                inside = inside * cells
+            elif own in drivers:
+                inside = (
+                    inside
+                    & (first + self._every_pair[own] >= 0)
+                    & (last + self._every_pair[own] < size)
+                )
+            else:
+                inside = inside * (size + first.clip(max=0) - last.clip(min=0)).clip(min=0)
+            for listed, factor in zip(
+                factors, (table.finite * cells, inside, inside * (last - first + 1))
+            ):
+                listed.append(factor)
+        shape = [layout.size(f) if f in drivers or f.role is Role.INPUT else 1 for f in fields]
+        finite, inside, transitions = (_sum_of_products(listed, shape) for listed in factors)
+        return finite, inside, transitions
+
     def count(self, allowed: Set) -> int:
         engine, layout = self._engine, self.universe.layout
         sizes = [self._sizes(axis) for axis in engine.axes]
@@ -169,6 +201,12 @@ class BitBoxes(Boxes):
         return total
 
 
+def _sum_of_products(factors: Sequence[Any], shape: Sequence[int]) -> int:
+    """One slice at a time, to bound the memory."""
+    slices = zip(*(np.broadcast_to(factor, shape) for factor in factors))
+    return sum(int(functools.reduce(np.multiply, parts, np.int64(1)).sum()) for parts in slices)
+
+
 class _Memo(NamedTuple):
     target: Ints
     asked: Ints
@@ -183,8 +221,13 @@ class _OneBox:
         self._engine = engine
         self._states = states = [Field(Role.STATE, axis) for axis in engine.axes]
         layout, axes = engine.layout, [engine.layout.grid.axes[k] for k in engine.axes]
-        inputs = layout.split({Role.INPUT: np.arange(layout.inputs.size)})
-        nothing = np.zeros(layout.inputs.size, np.int64)
+        order = np.arange(layout.inputs.size) if engine.preferred is None else engine.preferred
+        inputs, nothing = layout.split({Role.INPUT: order}), np.zeros_like(order)
+        input_words = nothing + engine.places(inputs) // 64
+        if engine.preferred is not None:
+            bits = (layout.bits[level] for level in layout.levels_of(Role.INPUT))
+            codes = ((inputs[field] >> place & 1) << k for k, (field, place) in enumerate(bits))
+            input_words = sum(codes, nothing)
         firsts = np.cumsum([0, *(len(table.ranges) for table in tables)])
         input_places = [
             sum((table.stride(field) * index for field, index in inputs.items()), nothing + first)
@@ -200,7 +243,7 @@ class _OneBox:
             table_strides=np.array([[table.stride(field) for field in states] for table in tables]),
             inputs=layout.inputs.size,
             input_places=np.array(input_places).T.copy(),
-            input_words=nothing + engine.places(inputs) // 64,
+            input_words=input_words,
         )
         self._words = engine.words_in(Role.STATE)
         self._slabs = self._slabs_of(self._tables)
@@ -254,7 +297,7 @@ class _OneBox:
         pairs: Ints | None,
         memo: _Memo | None,
     ) -> Ints:
-        sources = np.zeros(self._words, np.int64)
+        sources, chooses = np.zeros(self._words, np.int64), self._engine.preferred is not None
         round = Round(
             target=target,
             among=among,
@@ -262,7 +305,9 @@ class _OneBox:
             has_allowed=allowed is not None,
             sources=sources,
             pairs=sources if pairs is None else pairs,
-            wants_pairs=pairs is not None,
+            wants_pairs=pairs is not None and not chooses,
+            chosen_bits=len(pairs) if pairs is not None and chooses else 0,
+            words=self._words,
             remembers=memo is not None,
             asked=memo.asked if memo else among,
             won=memo.won if memo else among,
@@ -305,4 +350,7 @@ class _OneBox:
             scratch = Scratch(*(np.empty(size + 16, np.int64) for size in sizes))
             kernel(tables, *arguments, own, len(own), scratch)
 
-        list(in_order(run, np.array_split(units, 1 if jobs == 1 else 4 * jobs), jobs))
+        if jobs == 1:
+            run(units)
+        else:
+            list(self._engine.threads.map(run, np.array_split(units, _PARTS_OF_A_JOB * jobs)))

@@ -54,6 +54,10 @@ class Round(NamedTuple):
     sources: Ints
     pairs: Ints
     wants_pairs: bool
+    # Or else `pairs` has this many sets of `words`, for the bits of the first input that wins. Each
+    # input then has those bits in place of its `input_words`.
+    chosen_bits: int
+    words: int
     # The round before, if any: the cells that were asked for, those that won, and the words of
     # the target that have changed since, in units of 2 ** `unit` words.
     remembers: bool
@@ -135,7 +139,7 @@ def _what_to_try(round: Round, at: int, words: int) -> int:
     for i in range(at, at + words):
         new |= round.among[i] & ~round.asked[i]
         won |= round.among[i] & round.won[i]
-    if new or (won and round.wants_pairs):
+    if new or (won and (round.wants_pairs or round.chosen_bits)):
         return _EVERY_INPUT
     return _UNLESS_UNCHANGED if won else _CHANGED_INPUTS
 
@@ -256,8 +260,10 @@ def _slab_within(
     return half
 
 
-def _take(round: Round, at: int, pair_at: int, work: Ints, start: int, words: int) -> bool:
-    """Note the pairs of one input, and say whether every cell that is asked for has won."""
+def _take(round: Round, at: int, own: int, work: Ints, start: int, words: int) -> bool:
+    """Note the pairs of the input with its `own` entry of `input_words`, and say whether every cell
+    that is asked for has won."""
+    pair_at = own + at
     _intersect(round.among, at, work, start, words)
     if round.has_allowed:
         _intersect(round.allowed, pair_at, work, start, words)
@@ -266,6 +272,9 @@ def _take(round: Round, at: int, pair_at: int, work: Ints, start: int, words: in
     if round.wants_pairs:
         for i in range(words):
             round.pairs[pair_at + i] |= work[start + i]
+    for bit in range(round.chosen_bits):
+        for i in range(words if own >> bit & 1 else 0):
+            round.pairs[bit * round.words + at + i] |= work[start + i] & ~round.sources[at + i]
     left = 0
     for i in range(words):
         round.sources[at + i] |= work[start + i]
@@ -298,8 +307,7 @@ def force_slabs(
                 continue
             start = _slab_within(tables, slabs, round, u, rows, scratch)
             if start >= 0:
-                pair_at = tables.input_words[u] + at
-                is_done = _take(round, at, pair_at, scratch.slabs, start, slabs.words)
+                is_done = _take(round, at, tables.input_words[u], scratch.slabs, start, slabs.words)
                 if is_done and not round.wants_pairs:
                     break
 

@@ -162,6 +162,7 @@ class FactorBoxes(_Factored, Boxes):
             for (a, these), (b, those) in itertools.product(classes.items(), self._sizes(own)):
                 merged[a * b] |= these & those
             classes = {size: pairs for size, pairs in merged.items() if pairs != nothing}
+            universe.engine.tidy()
         return sum(size * universe.count(pairs & allowed, *PAIR) for size, pairs in classes.items())
 
     def _sizes(self, tables: Sequence[FactorTable]) -> list[tuple[int, Set]]:

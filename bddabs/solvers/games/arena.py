@@ -8,6 +8,7 @@ from typing import Self
 
 from bddabs.abstraction.relation import Relation
 from bddabs.abstraction.successors.base import Successors, forced
+from bddabs.solvers.base import Strategy
 from bddabs.symbolic.engine import Collector, Set
 from bddabs.symbolic.universe import Universe
 
@@ -76,7 +77,10 @@ class Moves:
         self._arena = arena
         self.collectors = [arena.universe.engine.collector() for _ in arena.holds]
 
-    def by_hold(self) -> list[Set]:
-        return [
-            found.whole() & hold.allowed for found, hold in zip(self.collectors, self._arena.holds)
-        ]
+    def by_hold(self) -> dict[int, Set]:
+        holds = zip(self._arena.holds, self.collectors)
+        return {hold.periods: found.whole() & hold.allowed for hold, found in holds}
+
+    def strategy(self, winning: Set, done: Set, steps: int, bands: Mapping[int, Set]) -> Strategy:
+        choice = self.collectors[0].choice()
+        return Strategy(winning, done, self.by_hold(), steps, bands=bands, choice=choice)

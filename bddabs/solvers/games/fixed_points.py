@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from bddabs.core.progress import Progress
@@ -13,6 +13,7 @@ from bddabs.solvers.games.arena import Arena, Moves
 from bddabs.symbolic.engine import Set
 
 _MOST_BANDS = 31
+_HUGE, _FEW_BANDS = 2**28, 7  # cells, and bands: they serve only pictures, and are dear there
 
 
 def attractor(
@@ -53,22 +54,21 @@ def reachability(
     """mu W. goal | (safe & Pre W), cut off after `deadline` steps. `goal` lies within `safe`."""
     winning, moves, bands = goal, Moves(arena), {0: goal}
     steps, stride = 0, 1
+    most_bands = _MOST_BANDS if arena.universe.layout.grid.size < _HUGE else _FEW_BANDS
     for steps, winning in attractor(arena, goal, safe, moves, deadline):
         bands[steps] = winning
-        if steps >= stride * _MOST_BANDS and arena.longest == 1:  # a hold needs every rank
+        if steps >= stride * most_bands and arena.longest == 1:  # a hold needs every rank
             stride *= 2
         bands = {within: cells for within, cells in bands.items() if within % stride == 0}
         progress.advance(steps, deadline)
-    return Strategy(
-        winning, goal, _by_periods(arena, moves.by_hold()), steps, bands=bands | {steps: winning}
-    )
+    return moves.strategy(winning, goal, steps, bands | {steps: winning})
 
 
 def safety(arena: Arena, safe: Set, progress: Progress) -> Strategy:
     """nu W. safe & Pre W"""
     nothing = arena.universe.engine.false
     winning = invariant(arena, safe, nothing, progress)
-    return Strategy(winning, nothing, _keeping(arena, winning, winning), 0)
+    return _keeping(arena, winning, winning).strategy(winning, nothing, 0, {})
 
 
 def co_buchi(arena: Arena, holding: Arena, region: Set, safe: Set, progress: Progress) -> Strategy:
@@ -78,11 +78,11 @@ def co_buchi(arena: Arena, holding: Arena, region: Set, safe: Set, progress: Pro
     The inner fixed point is dear, so it is computed only when plain steps toward Z add nothing.
     """
     winning = nothing = arena.universe.engine.false
-    moves = _by_periods(arena, [nothing] * len(arena.holds))
+    moves = {hold.periods: nothing for hold in arena.holds}
     steps = 0
     bands: dict[int, Set] = {}
     while (held := invariant(holding, region, winning, progress)) != winning:
-        keeping = _keeping(holding, held, held & ~winning)
+        keeping = _keeping(holding, held, held & ~winning).by_hold()
         approach = reachability(arena, held, safe, None, progress)
         moves = {h: moves[h] | keeping[h] | approach.held_moves[h] for h in moves}
         if arena.longest > 1:
@@ -98,7 +98,7 @@ def buchi(arena: Arena, goal: Set, safe: Set, progress: Progress) -> Strategy:
         goal = arena.controllable_predecessor(winning, goal)
         approach = reachability(arena, goal, winning, None, progress)
         if approach.winning == winning:
-            keeping = _keeping(arena, winning, goal)
+            keeping = _keeping(arena, winning, goal).by_hold()
             return replace(
                 approach,
                 done=arena.universe.engine.false,
@@ -108,10 +108,6 @@ def buchi(arena: Arena, goal: Set, safe: Set, progress: Progress) -> Strategy:
         winning = approach.winning
 
 
-def _keeping(arena: Arena, target: Set, among: Set) -> dict[int, Set]:
+def _keeping(arena: Arena, target: Set, among: Set) -> Moves:
     arena.controllable_predecessor(target, among, moves := Moves(arena))
-    return _by_periods(arena, moves.by_hold())
-
-
-def _by_periods(arena: Arena, sets: Sequence[Set]) -> dict[int, Set]:
-    return {hold.periods: pairs for hold, pairs in zip(arena.holds, sets)}
+    return moves

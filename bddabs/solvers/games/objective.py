@@ -196,11 +196,8 @@ class Objective:
             return "{:,} of the {:,} cells that the start set touches do not win".format(*counts)
         if winning == nothing:
             return "no cell wins"
-        if (
-            universe.at_first(strategy.moves)
-            == nothing
-            != universe.at_first(self.safe & ~self.goal)
-        ):
+        going = universe.at_first(strategy.winning & ~strategy.done)
+        if going == nothing != universe.at_first(self.safe & ~self.goal):
             return "no cell outside the goal wins"
         return None
 

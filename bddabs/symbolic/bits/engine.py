@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -65,7 +67,11 @@ class BitEngine(Engine):
 
     name = "bits"
 
-    def __init__(self, layout: Layout, axes: Sequence[int], jobs: int) -> None:
+    def __init__(
+        self, layout: Layout, axes: Sequence[int], jobs: int, preferred: Ints | None = None
+    ) -> None:
+        """With all the inputs in a `preferred` order, no set of pairs is ever made."""
+        self.preferred = preferred
         self.layout = layout
         self.axes = list(axes)
         self.jobs = jobs
@@ -138,8 +144,8 @@ class BitEngine(Engine):
     def tidy(self) -> None:
         pass
 
-    def collector(self) -> BitCollector:
-        return BitCollector(self)
+    def collector(self) -> Collector:
+        return BitCollector(self) if self.preferred is None else Chooser(self)
 
     def load(
         self,
@@ -179,6 +185,11 @@ class BitEngine(Engine):
         return diagram_of(list(map(table, roots)), self.jobs)
 
     # What follows is for predecessors, which work on the words themselves.
+
+    @cached_property
+    def threads(self) -> ThreadPoolExecutor:
+        """Kept, since a round may take less time than starting them does."""
+        return ThreadPoolExecutor(self.jobs)
 
     def padded(self, field: Field) -> int:
         return 1 << len(self.layout.levels([field]))
@@ -246,3 +257,15 @@ class BitCollector(Collector):
         if self._words is None:
             return self._rest
         return self._rest | self._engine.of_flat(self._words, *PAIR)
+
+
+class Chooser(BitCollector):
+    """A kernel notes the first input that wins in each cell, with a set for each of its bits."""
+
+    @cached_property
+    def words(self) -> Ints:
+        bits = len(self._engine.layout.levels_of(Role.INPUT))
+        return np.zeros((bits, self._engine.words_in(Role.STATE)), np.int64)
+
+    def choice(self) -> Sequence[Set]:
+        return [self._engine.of_flat(words, Role.STATE) for words in self.words]

@@ -78,16 +78,22 @@ def diagram_of(tables: Sequence[TruthTable], jobs: int) -> Diagram:
 
 
 def _nodes_of(table: TruthTable) -> _Nodes:
+    """While it waits for the other roots, it holds little more than each entry's number."""
     words, outer, inner = _with_the_deepest_inside(table)
-    nodes = yield from _inside_words(words, sorted(inner.items()))
+    distinct_words, which = numbered(words.view(np.int64))
+    del words
+    nodes = yield from _inside_words(distinct_words, sorted(inner.items()))
     outer = list(outer)
     while outer:
         level = max(outer)
-        halves = nodes.reshape(1 << outer.index(level), 2, -1)
+        pairs, which = _pairs(nodes[which].reshape(1 << outer.index(level), 2, -1))
         outer.remove(level)
-        pairs, which = numbered((halves[:, 0] << 32 | halves[:, 1]).ravel())
-        nodes = (yield level, pairs >> 32, pairs & 0xFFFFFFFF)[which]
-    return nodes
+        nodes = yield level, pairs >> 32, pairs & 0xFFFFFFFF
+    return nodes[which]
+
+
+def _pairs(halves: Ints) -> tuple[Ints, Ints]:
+    return numbered((halves[:, 0] << 32 | halves[:, 1]).ravel())
 
 
 def _with_the_deepest_inside(table: TruthTable) -> TruthTable:
@@ -109,15 +115,16 @@ def _with_the_deepest_inside(table: TruthTable) -> TruthTable:
     return TruthTable(words, outer, inner)
 
 
-def _inside_words(words: Words, places: Sequence[tuple[int, int]]) -> _Nodes:
+def _inside_words(words: Ints, places: Sequence[tuple[int, int]]) -> _Nodes:
+    """For distinct words."""
     if not places:
         return (words != 0).astype(np.int64)
     (level, place), *deeper = places
-    distinct_words, which = numbered(words.view(np.int64))
-    words = distinct_words.view(np.uint64)
-    halves = np.concatenate([words, words >> np.uint64(1 << place)]) & WHERE_ZERO[place]
-    low, high = (yield from _inside_words(halves, deeper)).reshape(2, -1)
-    return (yield level, low, high)[which]
+    halves, which = numbered(
+        np.concatenate([words, words >> (1 << place)]) & int(WHERE_ZERO[place])
+    )
+    low, high = (yield from _inside_words(halves, deeper))[which].reshape(2, -1)
+    return (yield level, low, high)
 
 
 class _Runs(NamedTuple):
@@ -156,7 +163,7 @@ def numbered(values: Ints) -> tuple[Ints, Ints]:
         native.kernel(_number)(numbering, values, len(values), which)
         found = numbering.found[: counts[1]]
         if counts[0] == len(values):
-            return found.copy(), which
+            return found.copy(), which.astype(np.min_scalar_type(len(found)))
         bits += 2
 
 
