@@ -14,6 +14,17 @@ from bddabs.symbolic.layout import Field, Layout, Role
 from bddabs.symbolic.universe import Universe
 
 ROOT = Path(__file__).parent.parent
+COUPLED = (
+    "cart-pole",
+    "cart-pole-v1",
+    "compressor",
+    "quadrotor",
+    "quadrotor-recovery",
+    "ring-map",
+    "ring-ode",
+    "swing-up",
+    "trailer",
+)
 
 
 def command(*words):

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from strategies import numbers, predicates
 
+from bddabs.abstraction.enclosed.flows import affine_axes
 from bddabs.abstraction.engines import open_universe
 from bddabs.abstraction.job import open_job
 from bddabs.abstraction.methods import relation_of
@@ -54,11 +55,11 @@ def plants(draw, kind):
     )
 
 
-def missed(text, runs=3000):
+def missed(text, runs=3000, engine=None):
     """The share of allowed random steps that the relation lacks, and how many were allowed."""
     problem, rng = problem_of(text), np.random.default_rng(1)
     grid, plan = problem.grid, plan_of(problem)
-    with open_job(problem, Resources.of(jobs=1), seed=0) as job:
+    with open_job(problem, Resources.of(jobs=1, engine=engine), seed=0) as job:
         universe = open_universe(job, plan, NOTHING)
         abstraction = relation_of(job, plan, universe, universe.cells)
 
@@ -161,3 +162,58 @@ def test_a_reading_across_the_seam(method):
 def test_a_shift_of_over_half_a_turn_across_the_seam():
     text = SEAM.replace("cells 12", "cells 12 periodic").replace("0.1*th", "0.2*exp(th)")
     assert missed(f"{text}abstraction sound", 50_000) == (0, 50_000)
+
+
+CHAIN = """
+state x in [-2, 2] cells 12
+state v in [-1, 3] cells 9 error 0.02
+state a in [-1, 1] cells 7
+input u in {-0.5, 0, 1}
+disturbance d in [-0.1, 0.2]
+plant ode period 0.4 { x' = v - 0.3*u*x, v' = sin(3*a) - (0.5 + u)*v + d - x/4, a' = u - a^3 }
+abstraction sound
+spec stay true avoid x > 1.2 and v > 1.5
+"""
+
+
+@pytest.mark.parametrize("engine", ["oxidd", "bits"])
+def test_affine_states_need_no_rows_of_their_own(monkeypatch, engine):
+    _, before = missed(CHAIN)
+    monkeypatch.setattr("bddabs.abstraction.enclosed.flows._WORTH_SPLITTING", 0)
+    problem = problem_of(CHAIN)
+    assert affine_axes(problem, problem.plant, plan_of(problem).groups[0]) == [0, 1]
+    share, allowed = missed(CHAIN, engine=engine)
+    assert (share, allowed > 0.9 * before > 500) == (0, True)
+
+
+def test_far_states_count_as_disturbances(monkeypatch):
+    monkeypatch.setattr("bddabs.abstraction.structure._WORTH_CUTTING", 0)
+    rates = (f"x{k}' = 0.2*(x{(k + 1) % 4} - x{k}) + u*cos(x{k})" for k in range(4))
+    text = "".join(f"state x{k} in [-1, 1] cells 7\n" for k in range(4))
+    text += f"input u in {{-0.3, 0.3}}\nplant ode period 0.5 {{ {', '.join(rates)} }}\n"
+    text += "abstraction sound\nspec stay true"
+    assert all(group.far for group in plan_of(problem_of(text)).groups)
+    share, allowed = missed(text, runs=20_000)
+    assert (share, allowed > 5000) == (0, True)
+
+
+@pytest.mark.parametrize("engine", ["oxidd", "bits"])
+def test_a_whole_number_skips_what_lies_between_its_branches(solve, engine):
+    result = solve(
+        """
+        state k in 0..9
+        disturbance d in [-1, 1]
+        plant map { next k = if d > 0 then 8 else (if k > 4 then 1 else 8) }
+        abstraction sound
+        spec stay k == 1 or k == 8
+        """,
+        engine=engine,
+    )
+    assert (result.report["winning_cells"], result.report["transitions"]) == (2, 15)
+
+
+@pytest.mark.parametrize("side", ["x + u*(1 - x)", "x*(1 + u)", "if u > 0 then x^2 + 0.7 else x"])
+def test_a_state_that_stands_still_keeps_its_cell(solve, side):
+    spec = "state x in [0, 1] cells 10\ninput u in {0, 0.5}\nabstraction sound\n"
+    result = solve(spec + f"plant map {{ next x = {side} }}\nspec stay x in [0.3, 0.6]")
+    assert (result.status, result.report["winning_cells"]) == ("proved", 3)

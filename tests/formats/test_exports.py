@@ -12,10 +12,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, centres, command
+from helpers import COUPLED, ROOT, centres, command
 
 import bddabs
 from bddabs.core.errors import UsageError
+from bddabs.formats.exports import c
 
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
 SANITIZED = [
@@ -46,9 +47,10 @@ SLOW = {
     "gym-pendulum",
     "vessel-fine",
 }
+LARGE = {"aircraft", "drone", *COUPLED}
 MODERATE = [
     pytest.param(name, marks=[pytest.mark.large] * (name in SLOW))
-    for name in sorted({path.stem for path in ROOT.glob("specs/*.spec")} - {"aircraft", "drone"})
+    for name in sorted({path.stem for path in ROOT.glob("specs/*.spec")} - LARGE)
 ]
 
 
@@ -113,6 +115,29 @@ def test_c_python_and_the_library_agree(solved, write, name):
     controller = solved(name).controller
     assert solved(name).succeeded
     assert {-1, 0} <= set(agreed(controller, awkward_rows(controller))[:, 0])
+
+
+@needs("gcc")
+@pytest.mark.parametrize("task", ["ltlf F (a & F b)", "stay true"])
+def test_they_agree_on_holds(solve, task, monkeypatch):
+    regions = "region a = x <= 0.5\nregion b = x >= 3.25\n"
+    controller = solve(
+        "state x in [0, 4] cells 16\ninput u in {-1, 1}\ninput v in {-0.2, 0, 0.1}\n"
+        "plant ode period 0.1 { x' = u + v }\nabstraction sound\nhold 1, 3, 8\n"
+        f"cost abs(v - last.v)\n{regions}spec {task}"
+    ).controller
+    rows = awkward_rows(controller)
+    answers = agreed(controller, rows)
+    test = c.write_self_test(controller, Path("ctl.h"))
+    subprocess.run(["gcc", *SANITIZED, test, "-o", "test"], check=True)
+    subprocess.run(["./test"], check=True, capture_output=True)
+
+    monkeypatch.setattr("bddabs.control.policy._QUICK_TO_MERGE", 0)
+    controller.save("a.ctl")
+    large = {"start": bddabs.load_controller("a.ctl").start, "OutsideDomain": bddabs.OutsideDomain}
+    last_run = np.flatnonzero(np.array(rows)[:, 0] == 0)[-1]
+    looked_up = in_python(large, np.array(rows[last_run:], float), 2)
+    np.testing.assert_array_equal(looked_up, answers[last_run:])
 
 
 ECHO = """

@@ -175,3 +175,13 @@ def random_spec(seed):
 
 def wrapped(x):
     return (x + math.pi) % (2 * math.pi) - math.pi
+
+
+def random_game(seed):
+    """One that `synth` solves without noise, with some holds."""
+    specs = (random_spec(1000 * seed + k) for k in range(1000))
+    spec = next(spec for spec in specs if spec.command == "synth" and not spec.noise)
+    spec.more.append("hold " + random.Random(seed).choice(["1, 2, 4", "1, 3", "2, 3", "2", "1, 6"]))
+    if spec.period and seed % 2:  # so short that only a hold leaves a cell
+        spec.period = 0.1
+    return spec

@@ -7,11 +7,12 @@ import math
 import os
 import runpy
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from attacks import ACT, Attack, draw, failing_share, first_states, one_period
-from random_specs import HORIZON, RISK, random_spec
+from random_specs import HORIZON, RISK, random_game, random_spec
 
 import bddabs
 
@@ -139,12 +140,40 @@ def verify(spec, path):
 COMMANDS = {"synth": synth, "learn": learn, "check": check, "verify": verify}
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_no_success_is_false(write, seed):
-    spec = random_spec(seed)
+def try_to_break(write, spec):
     report, controller = COMMANDS[spec.command](spec, written(write, spec))
     if controller:
         controller.save("stored.ctl")
         controller = bddabs.load_controller("stored.ctl")
         attack(spec, report, driven_by(controller), controller.wins)
         compare_the_export(spec, controller)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_no_success_is_false(write, seed):
+    try_to_break(write, random_spec(seed))
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("EXAMPLES", 16))))
+def test_no_success_with_holds_is_false(write, seed):
+    try_to_break(write, random_game(seed))
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("EXAMPLES", 16))))
+def test_every_engine_writes_the_same_file(write, seed):
+    spec = random_game(seed + 10**4)
+    if seed % 3 == 0:
+        spec.more[-1] = "hold 1"
+
+    def outcome(engine):
+        result = bddabs.synthesize(written(write, spec), engine=engine, scheduler="inline")
+        result.drawable().save("a.ctl")
+        return (
+            result.report["transitions"],
+            result.report["abstraction"],
+            Path("a.ctl").read_bytes(),
+        )
+
+    assert outcome("bits") == outcome("oxidd")
+    if seed % 4 == 0:
+        assert outcome("dd") == outcome("bits")

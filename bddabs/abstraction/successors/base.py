@@ -69,7 +69,8 @@ class AxisTable(ABC):
     """A range of cells along one axis, for each row of a group's table."""
 
     @abstractmethod
-    def add(self, rows: Rows, cells: Range) -> None: ...
+    def add(self, rows: Rows, cells: Range) -> None:
+        """For consecutive rows."""
 
     @property
     @abstractmethod

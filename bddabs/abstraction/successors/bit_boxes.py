@@ -57,11 +57,12 @@ class DenseTable(AxisTable):
         if self._axis.periodic:
             first, last = first % size, first % size + np.minimum(last - first, size - 1)
         usable = cells.finite & cells.inside & (first > -_FAR) & (last < _FAR)
-        self.ranges[rows.numbers] = np.where(usable, packed_range(first, last), NO_RANGE)
+        own = slice(rows.numbers[0], rows.numbers[-1] + 1)
+        self.ranges[own] = np.where(usable, packed_range(first, last), NO_RANGE)
         if not cells.finite.all():
             if self._undefined is None:
                 self._undefined = np.zeros(self.group.rows, bool)
-            self._undefined[rows.numbers] = ~cells.finite
+            self._undefined[own] = ~cells.finite
 
     @property
     def finite(self) -> Any:
