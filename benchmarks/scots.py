@@ -29,6 +29,16 @@ def first_pass(program, folder):
     sys.exit(f"{program} ended before its first pass did")
 
 
+def spec_of(name, folder):
+    if name != "dcdc_fine":
+        return SPECS / f"{name.removesuffix('_bdd')}.spec"
+    text = (SPECS / "dcdc.spec").read_text().replace("eta = 0.0005", "eta = 0.000125")
+    text = text.replace("1.1505 -", "1.15 -").replace("cells 800", "cells 3201")
+    text = text.replace("5.4505 -", "5.45 -").replace("5.8495 +", "5.85 +")
+    (spec := Path(folder, "fine.spec")).write_text(text.replace("cells 799", "cells 3201"))
+    return spec
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     peers = {
@@ -36,13 +46,14 @@ def main():
         "vehicle_bdd": functools.partial(whole_run, repeats=1),
         "aircraft": first_pass,
         "dcdc": functools.partial(whole_run, repeats=5),
+        "dcdc_fine": functools.partial(whole_run, repeats=1),  # with eta divided by 4
     }
     for name in peers:
         parser.add_argument(f"--{name}", type=Path, help=f"SCOTS's compiled example {name}")
     programs = vars(parser.parse_args())
     with tempfile.TemporaryDirectory() as folder:
         for name, peer in peers.items():
-            command = synth(SPECS / f"{name.removesuffix('_bdd')}.spec")
+            command = synth(spec_of(name, folder))
             cold, ours = timed(command, folder), median(command, folder, 5)
             start_up = ours.seconds - sum(ours.report["seconds"].values())
             line = (

@@ -269,7 +269,9 @@ class Problem:
 
     def with_runs(self) -> Problem:
         """For work that neither proves nor reads a log, so that runs must carry its claim."""
-        return replace(self, abstraction=self.sampling, certify=self.certify or Certify())
+        return replace(
+            self, abstraction=self.sampling, certify=self.certify or Certify(), stated_holds=()
+        )
 
     def facts(self) -> dict[str, Any]:
         """What every report says of the problem."""
