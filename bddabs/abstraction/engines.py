@@ -108,13 +108,14 @@ def _word_axes(problem: Problem, groups: Sequence[Group]) -> list[int]:
 
 
 def _axes_in_memory(problem: Problem, groups: Sequence[Group]) -> list[int]:
-    """Drivers come before what they drive, and the last axis fills its words best."""
+    """Drivers come before what they drive, and the last axis fills its words best. In a tie it is
+    the later one, along which the tables run."""
     shape, upstream = problem.grid.shape, upstream_of(groups)
 
     def filling(k: int) -> float:
         return shape[k] / max(1 << (shape[k] - 1).bit_length(), 64)
 
     candidates = _word_axes(problem, groups) or range(len(shape))
-    last = max(candidates, key=lambda k: (min(shape[k], 64), filling(k)))
+    last = max(candidates, key=lambda k: (min(shape[k], 64), filling(k), k))
     others = (k for k in range(len(shape)) if k != last)
     return [*sorted(others, key=lambda k: (len(upstream[k]), k not in upstream[last])), last]

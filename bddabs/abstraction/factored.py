@@ -41,13 +41,16 @@ class Factoring:
     def add(self, group: Group, table: Table) -> None:
         for rows, periods in self._filled(group, table):
             with self._progress.stage("encode"):
-                for period, ranges in enumerate(periods):
-                    for k, (ends, path) in ranges.items():
-                        if path and k not in self._watched:  # only the domain limits it
-                            path = [functools.reduce(Range.hull, path)]
-                        is_end = period + 1 in self._problem.holds
-                        self._note(self._ends[period], group, k, rows, ends, is_end)
-                        self._note(self._paths[period], group, k, rows, path, False)
+                self._encode(group, rows, periods)
+
+    def _encode(self, group: Group, rows: Rows, periods: Sequence[Ranges]) -> None:
+        for period, ranges in enumerate(periods):
+            for k, (ends, path) in ranges.items():
+                if path and k not in self._watched:  # only the domain limits it
+                    path = [functools.reduce(Range.hull, path)]
+                is_end = period + 1 in self._problem.holds
+                self._note(self._ends[period], group, k, rows, ends, is_end)
+                self._note(self._paths[period], group, k, rows, path, False)
 
     def _note(
         self,

@@ -76,7 +76,11 @@ class Rows:
     def corners(self) -> dict[int, Floats]:
         corners = dict.fromkeys(self._group.involved, np.zeros(len(self.numbers)))
         for k in self._group.states:
-            corners[k] = self._grid.axes[k].edge(self.indices[Field(Role.STATE, k)])
+            axis, index = self._grid.axes[k], self.indices[Field(Role.STATE, k)]
+            is_short = axis.cells < len(index)
+            corners[k] = (
+                axis.edge(np.arange(axis.cells)).take(index) if is_short else axis.edge(index)
+            )
         return corners
 
     @cached_property
@@ -106,7 +110,9 @@ class Rows:
         finite = np.isfinite(low) & np.isfinite(high)
         far = 2.0**30 * axis.pitch
         origin, slack = 0.0 if shifted else axis.low, 3 * axis.tolerance
-        below, above = (np.where(finite, end - origin, 0).clip(-far, far) for end in (low, high))
+        below, above = ((end - origin).clip(-far, far) for end in (low, high))
+        if not finite.all():
+            below, above = np.where(finite, below, 0), np.where(finite, above, 0)
         inside = (below > -far) & (above < far)
         if axis.integer:
             first, last = np.rint(below), np.rint(above)

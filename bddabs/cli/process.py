@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import ctypes
+import gc
 import io
 import os
 import sys
@@ -62,4 +63,5 @@ def end(status: int) -> int:
         atexit._run_exitfuncs()
         sys.stderr.flush()
         os._exit(status)
+    gc.freeze()  # the last collection would only cost time
     return status

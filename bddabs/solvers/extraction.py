@@ -133,6 +133,6 @@ def _least(universe: Universe, moves: Set, rows: Mapping[Field, Ints], ranks: In
 def _without(universe: Universe, moves: Set, worse: Iterable[Set]) -> Set:
     """Drop each set of pairs in turn, in the cells that have another move."""
     for pairs in worse:
-        better = moves & ~pairs
-        moves = better | moves & ~universe.engine.exists(universe.input_levels, better)
+        better = ~pairs
+        moves &= better | ~universe.engine.and_exists(universe.input_levels, moves, better)
     return moves

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from strategies import numbers, predicates
 
-from bddabs.abstraction.enclosed.flows import affine_axes
+from bddabs.abstraction.enclosed.affine import affine_axes
 from bddabs.abstraction.engines import open_universe
 from bddabs.abstraction.job import open_job
 from bddabs.abstraction.methods import relation_of
@@ -178,11 +178,12 @@ spec stay true avoid x > 1.2 and v > 1.5
 
 @pytest.mark.parametrize("engine", ["oxidd", "bits"])
 def test_affine_states_need_no_rows_of_their_own(monkeypatch, engine):
-    _, before = missed(CHAIN)
-    monkeypatch.setattr("bddabs.abstraction.enclosed.flows._WORTH_SPLITTING", 0)
-    problem = problem_of(CHAIN)
+    text = CHAIN.replace("x/4", "x*a^2*(1 + d)") if engine == "bits" else CHAIN
+    _, before = missed(text)
+    monkeypatch.setattr("bddabs.abstraction.enclosed.affine._WORTH_SPLITTING", 0)
+    problem = problem_of(text)
     assert affine_axes(problem, problem.plant, plan_of(problem).groups[0]) == [0, 1]
-    share, allowed = missed(CHAIN, engine=engine)
+    share, allowed = missed(text, engine=engine)
     assert (share, allowed > 0.9 * before > 500) == (0, True)
 
 

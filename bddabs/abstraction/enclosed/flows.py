@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,22 +11,17 @@ from bddabs.abstraction.enclosed.boxes import cells_of_box, first_boxes
 from bddabs.abstraction.enclosed.enclosures import NO_SPEED, STEP, Flow, box_of
 from bddabs.abstraction.structure import Group, sides_of
 from bddabs.abstraction.tables import AxisRanges, Ranges, Rows, Table
-from bddabs.core.arrays import Floats, Ints
-from bddabs.core.threads import in_order
+from bddabs.core.arrays import Floats
 from bddabs.kernels.recurrence import Columns, Recurrence
 from bddabs.language.problem import Disturbance, Equations, Problem
-from bddabs.space.derivatives import derivatives
-from bddabs.space.expressions import Evaluator, Expr, total, variables_in
-from bddabs.symbolic.layout import Role
+from bddabs.space.expressions import Evaluator, Expr
 
-_PROBES = 256
+PROBES = 256
 _FEWEST_STEPS, _MOST_STEPS = 4, 1024
 # Doubling the steps must save this share of the successors: less while the table is cheap.
 _WORTH_DOUBLING = {"cheap": 0.005, "dear": 0.05}
 _CHEAP_ROW_STEPS = 10**7
-_WORTH_SPLITTING = 50_000  # rows, for the states in which the flow is affine to get none
-_GAIN_STEPS = 256  # they have few rows, and their error is multiplied by half a range
-_ROUNDING = 1e-14  # of the greatest term in a sum
+_ROLES = "box", "path", "speed"
 
 
 class Segment(NamedTuple):
@@ -75,9 +69,6 @@ class Integrator:
                 values |= zip(box_of(x, "speed"), NO_SPEED)
 
 
-_ROLES = "box", "path", "speed"
-
-
 class FlowTable(Table):
     chunk = 2**12
 
@@ -106,7 +97,7 @@ class FlowTable(Table):
         """Double the steps while that narrows the boxes of some random rows or saves one. Also
         gives the most cells that a path covers in a period, beyond those of its end."""
         problem, group = self._problem, self._group
-        rows = Rows(problem, group, np.random.default_rng(0).integers(group.rows, size=_PROBES))
+        rows = Rows(problem, group, np.random.default_rng(0).integers(group.rows, size=PROBES))
         pitches = problem.grid.pitches[list(group.axes), None]
         cells = np.array(problem.grid.shape)[list(group.axes), None]
         steps, before = _FEWEST_STEPS // 2, None
@@ -147,149 +138,3 @@ class FlowTable(Table):
 
 def hull_of(a: Floats, b: Floats) -> Floats:
     return np.array([np.minimum(a[0], b[0]), np.maximum(a[1], b[1])])
-
-
-def affine_axes(problem: Problem, plant: Equations, group: Group) -> list[int]:
-    """Those of a large table whose slopes depend on the inputs alone, and that drive no others."""
-    grid, rates = problem.grid, sides_of(problem, plant, group)
-    inputs = set(problem.inputs.variables)
-    affine = {x for x in rates if variables_in(*derivatives(list(rates.values()), x)) <= inputs}
-    while driving := affine & variables_in(*(rates[x] for x in rates if x not in affine)):
-        affine -= driving
-    axes = [k for k in group.involved if grid.variables[k] in affine]
-    saves_rows = group.rows > _WORTH_SPLITTING and set(axes) & set(group.states)
-    return axes if saves_rows else []
-
-
-class AffineFlowTable(FlowTable):
-    """x = z + sum of s_j (x_j - c_j) over the affine states j. c_j is the middle of j's range, z
-    is the flow from there, and s_j depends on the inputs alone. So only z is integrated for each
-    combination of the other states' cells."""
-
-    chunk = 2**15
-
-    def __init__(self, problem: Problem, plant: Equations, group: Group, affine: list[int]) -> None:
-        axes = problem.grid.axes
-        self._middles = {k: (axes[k].low + axes[k].high) / 2 * (k in group.states) for k in affine}
-        sizes = dict(zip(group.fields, group.shape))
-        kept = [f for f in group.fields if f.role is Role.INPUT or f.axis not in affine]
-        states = tuple(k for k in group.states if k not in affine)
-        self._rest = replace(group, states=states, shape=tuple(sizes[field] for field in kept))
-        self._inputs = replace(group, states=(), shape=group.shape[len(group.states) :])
-        self._known: tuple[Floats, Floats] | None = None
-        super().__init__(problem, plant, group)
-
-    def _own_integrator(self) -> Integrator:
-        problem = self._problem
-        affine = [problem.grid.variables[k] for k in self._middles]
-        slopes = [derivatives([self._rates[x] for x in affine], y) for y in affine]
-        linear = {
-            x: total(s * y for s, y in zip(row, affine)) for x, row in zip(affine, zip(*slopes))
-        }
-        self._linear = Integrator(problem, linear, (), affine)
-        return Integrator(problem, self._rates, (*problem.disturbances, *self._group.far), affine)
-
-    @property
-    def _integrated_rows(self) -> int:
-        return self._rest.rows
-
-    def _segments(self, rows: Rows, steps: int) -> Iterator[list[Segment]]:
-        start = first_boxes(self._problem, rows)
-        for k, middle in self._middles.items():
-            ends = box_of(self._problem.grid.variables[k])
-            start |= dict.fromkeys(ends, np.full(len(rows.numbers), middle))
-        return self._integrator.segments(start, self._states, steps, self.segments)
-
-    def _choose_steps(self) -> tuple[int, float]:
-        steps, _ = super()._choose_steps()
-        problem, group = self._problem, self._group
-        rows = Rows(problem, group, np.random.default_rng(0).integers(group.rows, size=_PROBES))
-        flows = np.array(list(self._segments(rows, steps)))
-        first = next(self._expanded(rows, flows, np.arange(_PROBES), self._all_gains(steps)))
-        pitches = problem.grid.pitches[list(group.axes)]
-        moved = [
-            (np.ptp(s.path, axis=0) - np.ptp(s.end, axis=0)) / p for s, p in zip(first, pitches)
-        ]
-        return steps, float(np.max(moved, initial=0, where=np.isfinite(moved)))
-
-    def prepare(self, jobs: int) -> None:
-        """z and s, each by segment, axis, role and end; then by row, and by state and input."""
-        problem, rest = self._problem, self._rest
-
-        def integrated(numbers: Ints) -> Floats:
-            return np.array(list(self._segments(Rows(problem, rest, numbers), self.steps)))
-
-        chunks = np.array_split(np.arange(rest.rows), -(-rest.rows // FlowTable.chunk))
-        z = np.concatenate(list(in_order(integrated, chunks, jobs)), axis=-1)
-        self._known = z, self._all_gains(self.steps)
-
-    def _all_gains(self, steps: int) -> Floats:
-        return np.stack([self._gains(k, max(steps, _GAIN_STEPS)) for k in self._middles], axis=-2)
-
-    def _gains(self, source: int, steps: int) -> Floats:
-        problem, count = self._problem, self._inputs.rows
-        start = dict(Rows(problem, self._inputs, np.arange(count)).inputs)
-        for k in self._middles:
-            start |= dict.fromkeys(
-                box_of(problem.grid.variables[k]), np.full(count, 1.0 * (k == source))
-            )
-        states = [problem.grid.variables[k] for k in self._group.axes if k in self._middles]
-        found = np.array(list(self._linear.segments(start, states, steps, self.segments)))
-        gains = np.zeros((len(found), len(self._states), *found.shape[2:]))
-        gains[:, [k in self._middles for k in self._group.axes]] = found
-        return gains
-
-    def _filled(self, rows: Rows) -> Iterator[list[Segment]]:
-        assert self._known
-        flows, gains = self._known
-        return self._expanded(rows, flows, _numbers_in(self._rest, rows), gains)
-
-    def _expanded(
-        self, rows: Rows, every_flow: Floats, rest: Ints, every_gain: Floats
-    ) -> Iterator[list[Segment]]:
-        """`rest` has each row's place among the flows."""
-        problem, start = self._problem, first_boxes(self._problem, rows)
-        boxes = {x: np.array([start[end] for end in box_of(x)]) for x in self._rates}
-        apart = [boxes[problem.grid.variables[k]] - middle for k, middle in self._middles.items()]
-        inputs = _numbers_in(self._inputs, rows)
-        time = (problem.period or 0.0) / self.segments * (1 + _ROUNDING)
-        before = [boxes[x] for x in self._states]
-        for flows, gains in zip(every_flow, every_gain):
-            segments = []
-            for k, begin, z, s in zip(self._group.axes, before, flows, gains):
-                if k not in self._middles:
-                    segments.append(Segment(*z.take(rest, axis=-1)))
-                    continue
-                end, speed = (
-                    _combined(z[r].take(rest, axis=-1), s[r], inputs, apart) for r in (0, 2)
-                )
-                # The path is near both its ends, by as much as it can go against its course.
-                reach = time * hull_of(speed, np.zeros((2, 1)))
-                ahead, behind = begin + reach, end - reach[::-1]
-                path = np.array([np.maximum(ahead[0], behind[0]), np.minimum(ahead[1], behind[1])])
-                segments.append(Segment(end, _outward(path, np.abs(path)), speed))
-            yield segments
-            before = [segment.end for segment in segments]
-
-
-def _numbers_in(group: Group, rows: Rows) -> Ints:
-    if not group.shape:
-        return np.zeros_like(rows.numbers)
-    return np.ravel_multi_index([rows.indices[field] for field in group.fields], group.shape)
-
-
-def _combined(z: Floats, gains: Floats, inputs: Ints, apart: Sequence[Floats]) -> Floats:
-    """z plus each gain times its state's distance from the middle, as intervals."""
-    sizes = np.abs(z)
-    for gain, distance in zip(gains.swapaxes(0, 1), apart):
-        if not gain.any():
-            continue
-        gain = gain[:, :1] if (gain == gain[:, :1]).all() else gain.take(inputs, axis=-1)
-        low, high = gain[0] * distance, gain[1] * distance
-        term = np.array([np.minimum(*np.minimum(low, high)), np.maximum(*np.maximum(low, high))])
-        z, sizes = z + term, sizes + np.abs(term)
-    return _outward(z, sizes)
-
-
-def _outward(bounds: Floats, sizes: Floats) -> Floats:
-    return bounds + np.array([[-_ROUNDING], [_ROUNDING]]) * sizes

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from bddabs.abstraction.enclosed.flows import AffineFlowTable, FlowTable, affine_axes
+from bddabs.abstraction.enclosed.affine import AffineFlowTable, affine_axes
+from bddabs.abstraction.enclosed.flows import FlowTable
 from bddabs.abstraction.enclosed.maps import MapTable
 from bddabs.abstraction.structure import Group, watched_axes
 from bddabs.abstraction.tables import Table

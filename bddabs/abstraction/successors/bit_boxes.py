@@ -65,6 +65,11 @@ class DenseTable(AxisTable):
             self._undefined[own] = ~cells.finite
 
     @property
+    def sizes(self) -> Any:
+        lasts, firsts = self.ranges.view("<i4").reshape(-1, 2).T
+        return lasts - firsts + 1
+
+    @property
     def finite(self) -> Any:
         return np.True_ if self._undefined is None else self.spread(~self._undefined)
 
@@ -143,7 +148,7 @@ class BitBoxes(Boxes):
         """The number of next indices, with an axis for each of the engine's fields."""
         first, *others = self._tables[axis]
         if not others:
-            return first.spread(last_of(first.ranges) - first_of(first.ranges) + 1)
+            return first.spread(first.sizes)
         size = self.universe.layout.grid.shape[axis]
         reached = (self._reaches(axis, self._every_pair, index) for index in range(size))
         return sum(reached, np.zeros([1] * len(self._engine.fields), np.int64))
@@ -196,9 +201,9 @@ class BitBoxes(Boxes):
                 counts: Any = unpacked(words, layout.size(states[-1]))
             else:
                 counts = np.bitwise_count(words).sum(axis=-1, keepdims=True, dtype=np.int64)
-            for size in sorted(own, key=np.size, reverse=True):
-                counts = counts * size
-            total += int(counts.sum())
+            axes = list(range(len(states)))
+            operands = itertools.chain(*((factor, axes) for factor in (counts, *own)))
+            total += int(np.einsum(*operands, [], dtype=np.int64))
         return total
 
 
@@ -229,7 +234,11 @@ class _OneBox:
             bits = (layout.bits[level] for level in layout.levels_of(Role.INPUT))
             codes = ((inputs[field] >> place & 1) << k for k, (field, place) in enumerate(bits))
             input_words = sum(codes, nothing)
-        firsts = np.cumsum([0, *(len(table.ranges) for table in tables)])
+        # The tables are too large to copy, so the kernel reaches each from the first.
+        self._kept = tables
+        firsts = [
+            (table.ranges.ctypes.data - tables[0].ranges.ctypes.data) // 8 for table in tables
+        ]
         input_places = [
             sum((table.stride(field) * index for field, index in inputs.items()), nothing + first)
             for table, first in zip(tables, firsts)
@@ -240,7 +249,7 @@ class _OneBox:
             strides=np.array([engine.places({field: np.array(1)}) // 64 for field in states]),
             periodic=np.array([axis.periodic for axis in axes], np.int64),
             shifted=np.array([table.is_shifted for table in tables], np.int64),
-            ranges=np.concatenate([table.ranges for table in tables]),
+            ranges=tables[0].ranges,
             table_strides=np.array([[table.stride(field) for field in states] for table in tables]),
             inputs=layout.inputs.size,
             input_places=np.array(input_places).T.copy(),
@@ -276,8 +285,10 @@ class _OneBox:
 
     def within(self, target: Set, cells: Set) -> Set:
         engine = self._engine
-        words, asked = engine.flat(target, Role.STATE), engine.flat(cells, Role.STATE)
-        self._solved(words, asked, None, pairs := np.zeros(engine.words_in(*PAIR), np.int64), None)
+        asked = engine.flat(cells, Role.STATE)
+        words = None if target == cells else engine.flat(target, Role.STATE)
+        pairs = np.zeros(engine.words_in(*PAIR), np.int64)
+        self._solved(words, asked, None, pairs, None)
         return engine.of_flat(pairs, *PAIR)
 
     def force(self, target: Set, among: Set, allowed: Set, pairs: Ints | None) -> Set:
@@ -292,15 +303,17 @@ class _OneBox:
 
     def _solved(
         self,
-        target: Ints,
+        target: Ints | None,
         among: Ints,
         allowed: Ints | None,
         pairs: Ints | None,
         memo: _Memo | None,
     ) -> Ints:
+        """Without a `target`, it is every cell, and so is `among`."""
         sources, chooses = np.zeros(self._words, np.int64), self._engine.preferred is not None
         round = Round(
-            target=target,
+            target=among if target is None else target,
+            is_everything=target is None,
             among=among,
             allowed=sources if allowed is None else allowed,
             has_allowed=allowed is not None,
@@ -312,7 +325,7 @@ class _OneBox:
             remembers=memo is not None,
             asked=memo.asked if memo else among,
             won=memo.won if memo else among,
-            changed=self._by_unit(target ^ memo.target) if memo else among,
+            changed=self._by_unit(target ^ memo.target) if memo and target is not None else among,
             unit=self._unit.bit_length() - 1,
         )
         units = np.flatnonzero(self._by_unit(among))

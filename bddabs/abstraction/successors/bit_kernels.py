@@ -48,6 +48,7 @@ class Tables(NamedTuple):
 
 class Round(NamedTuple):
     target: Ints
+    is_everything: bool  # so that a box need only lie in the domain
     among: Ints
     allowed: Ints
     has_allowed: bool
@@ -414,7 +415,7 @@ def force_words(
                 asked &= ~round.sources[word]
             for bit in range(64 if asked else 0):
                 is_asked = asked >> bit & 1 and _cell_box(tables, u, begin + bit, scratch)
-                if is_asked and _cell_is_within(tables, round, scratch):
+                if is_asked and (round.is_everything or _cell_is_within(tables, round, scratch)):
                     found |= 1 << bit
             round.sources[word] |= found
             if round.wants_pairs and found:

@@ -114,6 +114,11 @@ class BitEngine(Engine):
         return self._bits(low), self._bits(high)
 
     def exists(self, levels: Sequence[int], f: Any) -> Set:
+        axes = [
+            k for k, level in enumerate(self._outer) if level in levels and f.words.shape[k] > 1
+        ]
+        if len(axes) > 1:  # in one pass
+            f = self._bits(np.bitwise_or.reduce(f.words, tuple(axes), keepdims=True))
         for level in (level for level in self._levels if level in levels):
             low, high = self._cofactors(f, level)
             f = f if low is high else low | high

@@ -22,6 +22,7 @@ WHERE_ZERO = [
     for place in range(WORD_VARIABLES)
 ]
 
+_WORTH_THREADS = 2**20  # words
 _FIRST_SLOTS = 14  # as a power of two
 _SCATTER = 0x2545F4914F6CDD1D
 
@@ -65,7 +66,7 @@ def diagram_of(tables: Sequence[TruthTable], jobs: int) -> Diagram:
             roots[root] = end.value[0]
 
     answers: list[tuple[int, Any]] = [(root, None) for root in range(len(tables))]
-    is_large = sum(len(table.words) for table in tables) > 2**16
+    is_large = sum(len(table.words) for table in tables) > _WORTH_THREADS
     while True:
         list(in_order(go_on, answers, jobs if is_large else 1))
         if not asked:
