@@ -81,6 +81,7 @@ def _synthesized(
         with contextlib.suppress(LimitError):
             if (better := _attempt(held, resources, seed, sampler)[0]).succeeded:
                 return better
+            result.report["holds_tried"] = list(held.holds)
 
     from bddabs.explain.explanation import TOO_LARGE, explainer
 

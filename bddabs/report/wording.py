@@ -42,6 +42,7 @@ def rows_of(report: Report) -> dict[str, str | None]:
         log.pop("Assumed", None)
         return {
             "Winning": _winning(report),
+            "Holds": _holds_tried(report),
             **log,
             "Forbidden": _forbidden(facts),
             "Cost": _cost(report),
@@ -157,6 +158,13 @@ def _holds(report: Report) -> str | None:
         f"An input is kept for up to {holds[-1]} periods (hold {', '.join(map(str, holds))}). Call "
         "the controller in every period, and keep its memory."
     )
+
+
+def _holds_tried(report: Report) -> str | None:
+    if "holds_tried" not in report:
+        return None
+    line = f"hold {', '.join(map(str, report['holds_tried']))}"
+    return f"'{line}' does not succeed either. Add that line to see what it wins, and why no more."
 
 
 def _proof(report: Report, facts: Report) -> str | None:

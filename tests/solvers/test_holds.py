@@ -128,6 +128,12 @@ def test_holds_are_tried_when_the_start_loses(solve):
     assert len(bddabs.simulate(result.controller, [0.3]).inputs) == 30
 
 
+def test_holds_that_were_tried_in_vain_are_named(cli, write):
+    code, out, _ = cli("synth", write(CREEP.replace("3.25", "3.25 within 1 s")))
+    assert code != 0
+    assert "'hold 1, 2, 4, 8' does not succeed either" in " ".join(out.split())
+
+
 def test_a_run_decides_again_as_soon_as_that_is_safe(solve):
     controller = solve(CREEP + "hold 4").controller
     run = controller.start()

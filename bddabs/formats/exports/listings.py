@@ -36,7 +36,7 @@ def _write(
     """`columns(rows)` gives the text of each column, with its separator."""
     grid, count = controller.grid, 0
     total = grid.size * controller.memories
-    limits.require(total, limits.EXPORTED_CELLS, "cells to list", "Export to c, python or dddmp.")
+    limits.require(total, limits.EXPORTED_CELLS, "cells to list", "Export to c or python.")
 
     def text() -> Iterator[str]:
         nonlocal count
