@@ -19,6 +19,7 @@ from bddabs.space.expressions import constant
 from bddabs.space.grid import describe
 
 _PROBES = 512
+_CHEAP_ROWS = 2**17  # at a time, or threads mostly wait for the interpreter's lock
 _SLACK = 0.01  # of a cell: what integration error may add before a bound is called wrong
 
 
@@ -39,6 +40,7 @@ class GrowthTable(Table):
                 updates if equations.is_ode else seen_wrapped(problem, group, updates)
             )
             self._flow.expect(group.rows * steps)
+            self.chunk = max(_CHEAP_ROWS // problem.holds[-1], self.chunk)
         self.thread_safe = self._flow is not None
 
         sides = dict(zip(map(radius, grid.names), growth.sides))

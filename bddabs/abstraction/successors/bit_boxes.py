@@ -40,6 +40,7 @@ _SLAB_WORDS = 2**13  # at most, so that the work on a slab stays in the cache
 _FEWEST_SLABS = 32  # to share among threads, and to skip
 _WORTH_THREADS = 2**17  # words times inputs
 _PARTS_OF_A_JOB = 4
+_CELLS_AT_ONCE = 2**16
 _FAR = 2**29  # cells
 
 
@@ -63,11 +64,6 @@ class DenseTable(AxisTable):
             if self._undefined is None:
                 self._undefined = np.zeros(self.group.rows, bool)
             self._undefined[own] = ~cells.finite
-
-    @property
-    def sizes(self) -> Any:
-        lasts, firsts = self.ranges.view("<i4").reshape(-1, 2).T
-        return lasts - firsts + 1
 
     @property
     def finite(self) -> Any:
@@ -144,13 +140,15 @@ class BitBoxes(Boxes):
         fields = self._engine.fields
         return dict(zip(fields, np.indices([*map(self.universe.layout.size, fields)], sparse=True)))
 
-    def _sizes(self, axis: int) -> Any:
+    def _sizes(self, axis: int, part: tuple[slice, ...] = ()) -> Any:
         """The number of next indices, with an axis for each of the engine's fields."""
-        first, *others = self._tables[axis]
+        table, *others = self._tables[axis]
         if not others:
-            return first.spread(first.sizes)
+            packed = _part_of(table.spread(table.ranges), part)
+            return last_of(packed) - first_of(packed) + 1
         size = self.universe.layout.grid.shape[axis]
-        reached = (self._reaches(axis, self._every_pair, index) for index in range(size))
+        pairs = {field: _part_of(index, part) for field, index in self._every_pair.items()}
+        reached = (self._reaches(axis, pairs, index) for index in range(size))
         return sum(reached, np.zeros([1] * len(self._engine.fields), np.int64))
 
     def along(self, axis: int) -> tuple[Set, Set]:
@@ -186,25 +184,37 @@ class BitBoxes(Boxes):
         return finite, inside, transitions
 
     def count(self, allowed: Set) -> int:
+        """Some lines of one input at a time, to bound the memory."""
         engine, layout = self._engine, self.universe.layout
-        sizes = [self._sizes(axis) for axis in engine.axes]
-        states = [Field(Role.STATE, axis) for axis in engine.axes]
-        in_domain = tuple(slice(layout.size(field)) for field in states[:-1])
+        *outer, last = (Field(Role.STATE, axis) for axis in engine.axes)
         lines = engine.flat(allowed, *PAIR).view(np.uint64)
-        inputs = layout.fields(Role.INPUT)
-        lines = lines.reshape([*map(engine.padded, inputs + states[:-1]), -1])
-        total, memory = 0, (0,) * len(layout.memory.axes)
-        for u in np.ndindex(layout.inputs.shape):
-            own = [s[tuple(map(min, memory + u, np.subtract(s.shape, 1)))] for s in sizes]
-            words = lines[u][in_domain]
-            if any(size.shape[-1] > 1 for size in own):
-                counts: Any = unpacked(words, layout.size(states[-1]))
+        lines = lines.reshape([*map(engine.padded, layout.fields(Role.INPUT) + outer), -1])
+        lines = lines[(..., *(slice(layout.size(field)) for field in outer), slice(None))]
+        blocks: list[tuple[slice, ...]] = [()]
+        if outer:
+            size = layout.size(outer[0])
+            step = max(size * _CELLS_AT_ONCE // layout.grid.size, 1)
+            if not any(table.stride(last) for tables in self._tables.values() for table in tables):
+                step *= 64  # whole words are counted
+            blocks = [(slice(first, first + step),) for first in range(0, size, step)]
+        total, memory = 0, (slice(1),) * len(layout.memory.axes)
+        for u, block in itertools.product(np.ndindex(layout.inputs.shape), blocks):
+            part = (*(slice(index, index + 1) for index in u), *block)
+            words, sizes = lines[part], [self._sizes(k, memory + part) for k in engine.axes]
+            if any(size.shape[-1] > 1 for size in sizes):
+                counts: Any = unpacked(words, layout.size(last))
             else:
                 counts = np.bitwise_count(words).sum(axis=-1, keepdims=True, dtype=np.int64)
-            axes = list(range(len(states)))
-            operands = itertools.chain(*((factor, axes) for factor in (counts, *own)))
+            axes = list(range(len(engine.fields)))
+            counts = np.expand_dims(counts, axes[: len(memory)])
+            operands = itertools.chain(*((factor, axes) for factor in (counts, *sizes)))
             total += int(np.einsum(*operands, [], dtype=np.int64))
         return total
+
+
+def _part_of(values: Any, part: tuple[slice, ...]) -> Any:
+    """An axis of length 1 stands for every index."""
+    return values[tuple(cut if size > 1 else slice(1) for cut, size in zip(part, values.shape))]
 
 
 def _sum_of_products(factors: Sequence[Any], shape: Sequence[int]) -> int:
