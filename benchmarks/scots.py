@@ -46,7 +46,7 @@ def main():
         "vehicle_bdd": functools.partial(whole_run, repeats=1),
         "aircraft": first_pass,
         "dcdc": functools.partial(whole_run, repeats=5),
-        "dcdc_fine": functools.partial(whole_run, repeats=1),  # with eta divided by 4
+        "dcdc_fine": functools.partial(whole_run, repeats=3),  # with eta divided by 4
     }
     for name in peers:
         parser.add_argument(f"--{name}", type=Path, help=f"SCOTS's compiled example {name}")

@@ -189,7 +189,8 @@ class BitBoxes(Boxes):
         *outer, last = (Field(Role.STATE, axis) for axis in engine.axes)
         lines = engine.flat(allowed, *PAIR).view(np.uint64)
         lines = lines.reshape([*map(engine.padded, layout.fields(Role.INPUT) + outer), -1])
-        lines = lines[(..., *(slice(layout.size(field)) for field in outer), slice(None))]
+        in_domain: Any = (..., *(slice(layout.size(field)) for field in outer), slice(None))
+        lines = lines[in_domain]
         blocks: list[tuple[slice, ...]] = [()]
         if outer:
             size = layout.size(outer[0])
