@@ -77,7 +77,9 @@ def _synthesized(
     result, solver = _attempt(problem, resources, seed, sampler)
     if not (result.solution.shortfall and isinstance(solver, GameSolver)):
         return result
-    if held := with_holds(problem, sampler is not None):
+    # Holds cure a region that stalls, not one that still grows at the deadline.
+    stalled = result.report["steps"] != problem.requirement.deadline
+    if stalled and (held := with_holds(problem, sampler is not None)):
         with contextlib.suppress(LimitError):
             if (better := _attempt(held, resources, seed, sampler)[0]).succeeded:
                 return better

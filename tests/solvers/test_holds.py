@@ -134,6 +134,12 @@ def test_holds_that_were_tried_in_vain_are_named(cli, write):
     assert "'hold 1, 2, 4, 8' does not succeed either" in " ".join(out.split())
 
 
+def test_no_holds_are_tried_on_a_region_that_grew_until_the_deadline(solve):
+    result = solve(CREEP.replace("period 0.1", "period 0.4").replace("3.25", "3.25 within 2"))
+    assert (result.status, result.report["steps"]) == ("unrealizable", 2)
+    assert "holds_tried" not in result.report
+
+
 def test_a_run_decides_again_as_soon_as_that_is_safe(solve):
     controller = solve(CREEP + "hold 4").controller
     run = controller.start()
