@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bddabs.control.flat import Flat
-from bddabs.control.holding import DONE, NO_INPUT, Holding
+from bddabs.control.holding import DONE, NO_INPUT
 from bddabs.control.policy import Policy, Roots, number_of_bits
 from bddabs.control.quantiser import PYTHON, statements
 from bddabs.core.arrays import Bools, Floats, Ints
@@ -79,12 +79,11 @@ class Controller:
     def has_holds(self) -> bool:
         return self.holds != (1,)
 
-    @cached_property
+    @property
     def memories(self) -> int:
         """How many values `run.memory` can have."""
-        if not self.has_holds:
-            return self.layout.memory.size
-        return Holding(self.layout, self.holds[-1], max(self.bands, default=0) + 1).memories
+        holding = self.policy.holding
+        return holding.memories if holding else self.layout.memory.size
 
     def require_no_holds(self, form: str) -> None:
         if self.has_holds:
@@ -117,7 +116,7 @@ class Controller:
     def wins(self, states: ArrayLike) -> Bools:
         """For states of shape (batch, n): whether a run that begins at each of them wins."""
         cells = self.grid.locate(self.as_states(states, 2))
-        return self.policy.at(cells, self.as_memory(None))[0] != NO_INPUT
+        return self.policy.wins(cells, self.as_memory(None))
 
     def lookup(self, states: ArrayLike, memory: ArrayLike | None = None) -> Lookup:
         """One step of many runs, for states of shape (batch, n). Without `memory`, their first."""

@@ -102,6 +102,11 @@ class Policy:
         answers = np.where(done, DONE, np.where(winning, chosen, NO_INPUT))
         return Decisions(answers, memory, np.take(self._holds, hold), np.take(self._bands, band))
 
+    def wins(self, cells: Ints, memory: Ints) -> Bools:
+        """For a memory in which no hold is under way."""
+        decisions, which = self._found(cells, memory)
+        return (decisions.answers != NO_INPUT).take(which)
+
     def at(self, cells: Ints, memory: Ints) -> tuple[Ints, Ints]:
         """The answer and the next memory for each cell number, where `OUTSIDE` has no input."""
         if self.holding:

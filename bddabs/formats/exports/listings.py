@@ -127,9 +127,8 @@ def write_scots(controller: Controller, path: Path) -> dict[str, Any]:
         )
         for a in inputs.axes
     ]
-    remark = as_comment(
-        f"{MARK}; {headline(controller.report)}"
-    )  # on a line that SCOTS passes over
+    # On a line that SCOTS passes over.
+    remark = as_comment(f"{MARK}; {headline(controller.report)}")
     head = (
         f"#SCOTS:v0.2\n#TYPE:STATICCONTROLLER\n#SCOTS:STATE_SPACE\n{_block(states)}"
         f"#SCOTS:INPUT_SPACE\n{_block(levels)}#TYPE:WINNINGDOMAIN\n"

@@ -58,9 +58,8 @@ class Processes(Workers):
         self._all: list[Any] = []
         self._closed = threading.Event()
         self._lock = threading.Lock()
-        self._parent = ThreadPoolExecutor(
-            1
-        )  # on Linux, a worker ends with the thread that began it
+        # On Linux, a worker ends with the thread that began it.
+        self._parent = ThreadPoolExecutor(1)
         for _ in range(count):
             self._idle.put(None)
 

@@ -29,7 +29,7 @@ from bddabs.tasks.labelling import Labelling
 from bddabs.tasks.stages import Stages
 from bddabs.tasks.task import Acceptance, Task
 
-_STAGE, _TOUCHED = STAGE, "task.touched"
+_TOUCHED = "task.touched"
 
 
 def stages_of(task: Task) -> Stages:
@@ -44,7 +44,7 @@ def stages_of(task: Task) -> Stages:
 def memory_of(problem: Problem, task: Task) -> Inputs:
     """The task's stage, the path conditions that the last step may have broken, and then each last
     input that the cost mentions."""
-    sizes = {_STAGE: stages_of(task).count}
+    sizes = {STAGE: stages_of(task).count}
     if task.acceptance is not Acceptance.CO_BUCHI:  # where breaking one only puts the win off
         sizes[_TOUCHED] = 1 << len(task.path_conditions)
     axes = [InputAxis(name, tuple(map(float, range(n)))) for name, n in sizes.items() if n > 1]
@@ -81,7 +81,7 @@ class _Reading(NamedTuple):
             sets = engine.load(guards, atoms, (engine.false, engine.true)[: guards.leaves])
             return universe.by_index(Field(Role.MEMORY, 0), sets) if len(sets) > 1 else sets[0]
 
-        positions = reversed(range(len(_levels(universe, _STAGE))))
+        positions = reversed(range(len(_levels(universe, STAGE))))
         update = [taking(stages.targets >> position & 1 == 1) for position in positions]
         return cls(taking(~stages.fatal), taking(stages.marked), update)
 
@@ -94,7 +94,6 @@ class Objective:
     safe: Set  # the task can still be met
     target: Set  # the automaton takes a marked edge
     update: Sequence[Set]  # each bit of the next stage, the most significant first
-    start: Set | None
     labelling: Labelling
 
     @classmethod
@@ -105,9 +104,11 @@ class Objective:
         reading = _Reading.of(universe, task, labelling.literals)
         safe = labelling.safe & reading.survives
         target = safe & reading.marked
-        return cls(
-            universe, problem, task, safe, target, reading.update, labelling.start, labelling
-        )
+        return cls(universe, problem, task, safe, target, reading.update, labelling)
+
+    @property
+    def start(self) -> Set | None:
+        return self.labelling.start
 
     @property
     def watched(self) -> Watched:
